@@ -22,7 +22,7 @@ def replay(network: Network, corpus: Corpus, example: int, preference: Preferenc
     prompts = [Prompt.of(corpus.examples[example].episode.instruction, preference, config.axes)] * _MOMENTS
     queries = network.read_queries(batch.images.to(device), batch.features.to(device), prompts)
     nothing, half = torch.zeros_like(batch.codes, device=device), config.horizon // 2
-    planned, _ = network.head.complete(queries, nothing, nothing.bool(), half)
+    planned, _ = network.head.complete(queries, nothing, nothing.bool(), torch.full((_MOMENTS,), half, device=device))
     return np.asarray(torch.stack([planned.cpu(), batch.codes])[:, :, half - 1].double().numpy())
 
 

@@ -43,7 +43,7 @@ class L1Head(nn.Module):
     def loss(self, queries: Tensor, codes: Tensor) -> Tensor:
         return nn.functional.l1_loss(self(queries), codes)
 
-    def complete(self, queries: Tensor, codes: Tensor, known: Tensor, needed: int) -> tuple[Tensor, Tensor]:
+    def complete(self, queries: Tensor, codes: Tensor, known: Tensor, needed: Tensor) -> tuple[Tensor, Tensor]:
         """It can't be told what is committed, and so settles nothing."""
         return self(queries).clamp(-1, 1), torch.zeros_like(known)
 
@@ -88,23 +88,24 @@ class DiscreteHead(nn.Module):
         errors = -(target * log_p).sum(dim=-1) + _L1_WEIGHT * ((log_p.exp() * self.centers).sum(dim=-1) - codes).abs()
         return (errors * ~known).sum() / (~known).sum()  # type: ignore[no-any-return]
 
-    def complete(self, queries: Tensor, codes: Tensor, known: Tensor, needed: int) -> tuple[Tensor, Tensor]:
-        """Unmask the most confident tokens each round, and stop once the first `needed` steps are whole.
+    def complete(self, queries: Tensor, codes: Tensor, known: Tensor, needed: Tensor) -> tuple[Tensor, Tensor]:
+        """Unmask the most confident tokens each round, and stop once each chunk's first `needed` steps are whole.
 
         The schedule counts those steps alone. A later token is unmasked only when it is all but certain, because
         what is settled is carried into the next cycle, where a newer observation can no longer change it.
         Returns the codes, with the best guess wherever a token is still masked, and which tokens are settled.
         """
-        masked_at_first = (~known[:, :needed]).flatten(1).sum(dim=1, keepdim=True)
+        soon = (torch.arange(known.shape[1], device=known.device) < needed[:, None])[..., None]
+        masked_at_first = (soon & ~known).flatten(1).sum(dim=1, keepdim=True)
+        busy = torch.ones_like(soon[:, :1])  # a chunk that is done is left alone, so that its batch makes no difference
         for done in range(1, _ROUNDS + 1):
             guess, doubt = self._decode(self(queries, codes, known).exp())
-            codes = torch.where(known, codes, guess)
-            soon = doubt.masked_fill(known, -1)[:, :needed]
-            ranks = soon.flatten(1).argsort(dim=1, descending=True, stable=True).argsort(dim=1)
+            codes = torch.where(busy & ~known, guess, codes)
+            order = doubt.masked_fill(known | ~soon, -1).flatten(1).argsort(dim=1, descending=True, stable=True)
             still_masked = (masked_at_first * math.cos(math.pi / 2 * done / _ROUNDS)).floor()
-            known = known | (doubt < _SURE)
-            known[:, :needed] |= (ranks >= still_masked).view_as(soon)
-            if known[:, :needed].all():
+            known = known | (busy & ((doubt < _SURE) | (soon & (order.argsort(dim=1) >= still_masked).view_as(known))))
+            busy = (soon & ~known).any(dim=(1, 2), keepdim=True)
+            if not busy.any():
                 break
         return codes, known
 

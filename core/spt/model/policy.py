@@ -15,24 +15,24 @@ from spt.control.scheduler import Plan, Prior
 from spt.data.episode import camera_name
 from spt.errors import UserError
 from spt.model.checkpoint import Checkpoint
+from spt.model.engine import Engine
 from spt.model.transforms import Transforms
 from spt.preference import Preference, Prompt, format_preference, parse_preference
 
 
 class Policy:
-    def __init__(self, checkpoint: Checkpoint, device: str = "cpu") -> None:
+    def __init__(self, checkpoint: Checkpoint, device: str | None = None) -> None:
         self.config = checkpoint.config
         self.cameras = self.config.cameras
         self.state_dim = len(self.config.state_names)
         self.action_names = self.config.action_names
         self.horizon = self.config.horizon
         self.period_s = 1 / self.config.rate_hz
-        self._device = device
-        self._network = checkpoint.network().to(device)
+        self._engine = Engine(checkpoint, device)
         self._transforms = Transforms(self.config)
 
     @classmethod
-    def load(cls, checkpoint: str | Path, device: str = "cpu") -> Self:
+    def load(cls, checkpoint: str | Path, device: str | None = None) -> Self:
         """From a folder, or the name of a bundled checkpoint."""
         return cls(Checkpoint.open(checkpoint), device)
 
@@ -66,15 +66,14 @@ class Policy:
         state = self._checked_state(observation.state)
         images = torch.from_numpy(np.stack([self._checked_image(observation.images, name) for name in self.cameras]))
         features = self._transforms.features(state)
-        queries = self._network.read_queries(images[None].to(self._device), features[None].to(self._device), [prompt])
         if prior is None:
             codes = torch.zeros(self.horizon, len(self.config.code_names))
             known, needed = codes.bool(), self.horizon
         else:
             codes = self._transforms.codes(prior.targets, state)
             known, needed = torch.from_numpy(prior.settled), prior.needed
-        codes, known = self._network.head.complete(
-            queries, codes[None].to(self._device), known[None].to(self._device), needed
+        codes, known = self._engine.complete(
+            images[None], features[None], [prompt], codes[None], known[None], torch.tensor([needed])
         )
         targets = self._transforms.targets(codes[0], state)
         kept = prior.committed if prior and known[0, : prior.committed].all() else 0
@@ -82,7 +81,7 @@ class Policy:
             targets[:kept] = prior.targets[:kept]  # exactly, which their codes are not
         targets = self._transforms.smoothed(targets, state, fixed=kept)
         chunk = Chunk(observation.stamp_s, self.period_s, self.action_names, targets)
-        return Plan(chunk, known[0].cpu().numpy())
+        return Plan(chunk, known[0].numpy())
 
     def _checked_state(self, state: Floats) -> Floats:
         if state.shape != (self.state_dim,):

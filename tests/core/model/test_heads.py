@@ -19,7 +19,7 @@ class Scripted(DiscreteHead):
 
 def complete(head, known_rows=0, needed=8):
     known = (torch.arange(8) < known_rows)[None, :, None].repeat(1, 1, 2)
-    return [each[0] for each in head.complete(None, torch.full((1, 8, 2), -0.9), known, needed)]
+    return [each[0] for each in head.complete(None, torch.full((1, 8, 2), -0.9), known, torch.tensor([needed]))]
 
 
 SPREADS = (0.04 + 0.005 * torch.randperm(16, generator=torch.Generator().manual_seed(0))).view(8, 2)
