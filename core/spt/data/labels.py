@@ -52,7 +52,7 @@ def read_labels(path: Path, axes: Axes, episodes: Collection[int]) -> list[Label
         cells = {name: row.cells[at] if at < len(row.cells) else "" for name, at in columns.items()}
         if not any(cells.values()):
             continue
-        episode = _episode(cells["episode"], present, where)
+        episode = parse_episode(cells["episode"], present, where)
         if lines.setdefault(episode, row.line) != row.line:
             raise UserError(f"{where}: episode {episode} is already on line {lines[episode]}. Keep one row for it.")
         for name, axis in axes.items():
@@ -71,7 +71,7 @@ def renumbered(path: Path, numbers: Mapping[int, int | None]) -> str:
     writer.writerow(header.cells)
     for row in rows:
         if cell := "".join(row.cells[at : at + 1]):
-            if (number := numbers[_episode(cell, numbers, f"{path}, line {row.line}")]) is None:
+            if (number := numbers[parse_episode(cell, numbers, f"{path}, line {row.line}")]) is None:
                 continue
             row.cells[at] = str(number)
         writer.writerow(row.cells)
@@ -204,7 +204,7 @@ def _columns(header: Row, rows: list[Row], headings: Mapping[str, str], axes: Ax
     return columns
 
 
-def _episode(cell: str, present: Collection[int], where: str) -> int:
+def parse_episode(cell: str, present: Collection[int], where: str) -> int:
     # "1.000" is not taken for 1, as half the world writes a thousand that way.
     match = re.fullmatch(r"'?(?:#|(?:episode|ep|demo)[ _-]?)?(\d{1,18})(?:[.,]00?|\.hdf5)?", cell, re.IGNORECASE)
     if not match:
