@@ -54,6 +54,8 @@ def test_file_as_people_type_it_can_be_demonstrated(load):
         ("push_bowl", "riser_m: 0.05", "remove riser_m"),
         ("push_bowl", f"goal: {{shapes: box, width_m: 0.1, height_m: 0.001, {PLACE}}}", "at least 0.2 m apart"),
         ("push_bowl", "goal: {shapes: box, width_m: 0.1, height_m: 0.1, x_m: 54, y_m: 0}", "goal.x_m.0: .*equal to 1"),
+        ("push_bowl", "rough_share: 0.5", "remove rough_share"),
+        ("drop_can_in_pot", "rough_share: 0.5", "remove rough_share"),
         ("push_bowl_at_gap", "gap_cm: [10, 10]", "smaller gap first"),
         ("place_can", "axes: orientation, clearance", "can't pass an obstacle"),
         ("place_can", "axes: release_height", "remove the obstacle"),

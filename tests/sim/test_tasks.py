@@ -95,6 +95,12 @@ def test_expert_can_succeed_in_neither_style(name, way, low, high):
     assert (np.max(outcome.object_path_m, axis=0)[0] > 0.75) == (way == "other_side")
 
 
+@pytest.mark.parametrize(("share", "low_m", "high_m"), [(1e-9, 0, 0.005), (1, 0.018, 0.062)])
+def test_fall_tells_a_rough_set_down_from_a_gentle_one(share, low_m, high_m):
+    outcome = perform(load_task("set_down_mug").model_copy(update={"rough_share": share}), {"placement": "corner"})
+    assert low_m <= outcome.statistics["fall_m"] < high_m
+
+
 @pytest.mark.parametrize(("name", "held"), [("move_jar_to_stand", False), ("leave_carton_in_basket", True)])
 def test_episode_that_never_grasps_or_never_releases_follows_nothing(name, held):
     task, rng = load_task(name).model_copy(update={"time_limit_s": 6}), np.random.default_rng(0)

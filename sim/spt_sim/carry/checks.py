@@ -37,6 +37,8 @@ def _axes(task: "CarryTask") -> Iterator[str]:
         yield f"the axis {min(axes & _PASSING)} needs an obstacle: add one"
     if task.obstacle and not axes & _PASSING:
         yield "an obstacle needs the axis clearance or clearance_cm: add one, or remove the obstacle"
+    if task.rough_share and (task.skill == "push" or "release_height" in axes):
+        yield "only a task that sets its object down can do so roughly: remove rough_share"
     if task.gap_cm[0] >= task.gap_cm[1]:
         yield "gap_cm needs the smaller gap first, then a larger one"
 

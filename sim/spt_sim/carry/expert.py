@@ -58,6 +58,8 @@ def _carry(task: CarryTask, layout: Layout, preference: Preference, rng: np.rand
     item, goal, way_m = layout.object, layout.goal, _way(layout, preference, rng)
     grasp_m, tilt_rad = _grip(item, preference, rng)
     drop_m = styles.DROP_M[preference["release_height"]] if "release_height" in preference else styles.SET_DOWN_M
+    if task.rough_share and rng.random() < task.rough_share:
+        drop_m = rng.uniform(*styles.ROUGH_DROP_M)
     share = np.linspace(0, 1, len(way_m))
     lift = np.tanh(25 * share) * np.tanh(25 * (1 - share))
     rim_m = max(goal.height_m - 0.02 - drop_m, 0)  # what the usual lift doesn't clear

@@ -47,8 +47,9 @@ class CarryRules:
         return bool(there and (dropped or pose[2, 2] > _UPRIGHT_COS) and not world.robot_touches_object())
 
     def statistics(self, tool_path_m: Floats) -> dict[str, float]:
-        """Those of the task's axes. One is missing if what it measures never happened."""
-        found, goal_m = {"clearance_m": clearance_m(tool_path_m)}, self._layout.goal.xy_m
+        """Those of the task's axes, and of its roughness. One is missing if what it measures never happened."""
+        goal = self._layout.goal
+        found, goal_m = {"clearance_m": clearance_m(tool_path_m)}, goal.xy_m
         if "clearance_cm" in self._task.axes and self._centers_m:
             passed_m = gap_m(self._layout, np.array(self._centers_m))
             found |= {} if passed_m is None else {"clearance_cm": 100 * passed_m}
@@ -60,7 +61,9 @@ class CarryRules:
                 found["release_height_m"] = float(release.object_m[2] - grasp.object_m[2])
                 found["placement_m"] = math.dist(tool_pose(release.joints_rad)[:2, 3], goal_m)
                 found["final_placement_m"] = math.dist(self._centers_m[-1][:2], goal_m)
+                found["fall_m"] = max(float(release.object_m[2]) - goal.floor_m - goal.seat_m, 0)
         wanted = [*(measure.statistic for measure in self._task.measures().values()), *self._task.ranges()]
+        wanted += ["fall_m"] if self._task.rough_share else []
         return {name: found[name] for name in wanted if name in found}
 
     def style(self, statistics: dict[str, float]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What each value of an axis means to the expert. A value that the vocabulary lacks is one of its `OTHER_WAYS`."""
 
 SET_DOWN_M = 0.002  # left under an object that is put down
+ROUGH_DROP_M = (0.02, 0.06)  # under one that is let go too early
 CORNER_INSET_M = 0.05  # from the goal's edges to the centre of an object in its corner
 
 # Left between the obstacle and whatever passes it.

@@ -28,6 +28,8 @@ class CarryTask(TaskSpec):
     belt_m_s: float = Field(default=0.0, ge=-0.1, le=0.1)  # a conveyor carries the object along x
     riser_m: float = Field(default=0.0, ge=0, le=0.1)  # the object and the goal each stand on one so high
     gap_cm: tuple[_Gap, _Gap] = (3, 18)  # what is demonstrated of the axis `clearance_cm`
+    # Of demonstrations, in which the expert lets go too early. No label says which.
+    rough_share: float = Field(default=0.0, ge=0, le=1, exclude_if=lambda share: not share)
     object: PlacedSpec  # on a belt, where it is after `PICK_S`
     goal: PlacedSpec
     obstacle: PropSpec | None = None  # stands in the way, about half-way from the object to the goal

@@ -1,0 +1,2 @@
+like: put_mug_on_tray
+rough_share: 0.5
