@@ -6,7 +6,7 @@ import sys
 import typer
 
 from spt.hardware.faults import Fault
-from spt_app.commands import bench, convert, data, experiments, learning, machine, robot, running
+from spt_app.commands import bench, convert, data, experiments, learning, machine, robot, running, serve
 
 app = typer.Typer(
     help="Teach a robot to do a new task in the style that it is asked for.",
@@ -29,6 +29,7 @@ for command in (
     experiments.reproduce,
     robot.run,
     robot.record,
+    serve.serve,
 ):
     app.command()(command)
 app.command("eval")(running.evaluate)

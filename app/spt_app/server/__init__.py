@@ -1,0 +1,1 @@
+"""`spt serve`: one policy for many robots, behind one guard."""

@@ -1,0 +1,170 @@
+"""What every request passes before any route sees it, the console's too."""
+
+import asyncio
+import math
+import time
+from pathlib import Path
+from urllib.parse import parse_qs
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from spt_app.server import limits
+from spt_app.server.access import Access, cookie_name, from_another_site, offered_key
+from spt_app.server.limits import Allowance
+
+PAGES = Path(__file__).parent / "pages"
+API = "/v1"
+
+_SIGN_IN = "/sign-in"
+_NEED_NO_KEY = ("/healthz", "/pages/sign-in.css")
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' data: blob:; media-src 'self' blob:; object-src 'none'; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "x-frame-options": "DENY",
+    "cache-control": "no-store",
+}
+
+
+class _Refusal(Exception):
+    def __init__(self, status: int, reason: str, wait_s: float = 0.0) -> None:
+        self.status, self.reason = status, reason
+        self.headers = {"retry-after": str(math.ceil(wait_s))} if wait_s else {}
+        if status == 401:
+            self.headers["www-authenticate"] = "Api-Key"
+
+    def response(self, connection: HTTPConnection) -> Response:
+        signing_in = connection.scope["path"] == _SIGN_IN and self.status in (401, 429)
+        if signing_in or (self.status == 401 and "text/html" in connection.headers.get("accept", "")):
+            page = (PAGES / "sign-in.html").read_text().format(notice=self.reason.capitalize() if signing_in else "")
+            return HTMLResponse(page, self.status, self.headers)
+        return JSONResponse({"detail": self.reason}, self.status, self.headers)
+
+
+class Guard:
+    """ASGI middleware. What another site or a stranger sends never counts against a rightful client's limits."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+        self._requests = Allowance(limits.REQUESTS_PER_S, 2 * limits.REQUESTS_PER_S)
+        self._wrong_keys = Allowance(limits.WRONG_KEYS_PER_S, limits.WRONG_KEYS)
+        self._sockets = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        connection, send = HTTPConnection(scope), _with_headers(send)
+        try:
+            self._check_site(connection)
+            if self._access.keyed and (scope.get("method"), scope["path"]) == ("POST", _SIGN_IN):
+                response = await self._sign_in(Request(scope, receive))
+                return await response(scope, receive, send)
+            if scope["path"] not in _NEED_NO_KEY or scope["type"] != "http":
+                self._check_key(connection)
+                self._check_rate(connection)
+            await (self._request if scope["type"] == "http" else self._socket)(scope, receive, send)
+        except _Refusal as refusal:
+            await refusal.response(connection)(scope, receive, send)
+        except ClientDisconnect:
+            pass
+
+    def _check_site(self, connection: HTTPConnection) -> None:
+        hosts = connection.headers.getlist("host")
+        if len(hosts) != 1 or not self._access.knows_host(hosts[0]):
+            raise _Refusal(403, "the server doesn't go by this name. Use its address, or start it with --name NAME.")
+        if from_another_site(connection):
+            raise _Refusal(403, "a page from another site may not use this server. Type its address instead.")
+
+    def _check_key(self, connection: HTTPConnection) -> None:
+        if not self._access.keyed or self._access.signed_in(connection):
+            return
+        if (key := offered_key(connection.headers)) is None:
+            raise _Refusal(401, "this server needs a key. Send the header `Authorization: Api-Key KEY`.")
+        self._try_key(connection, key)
+
+    def _try_key(self, connection: HTTPConnection, key: str) -> None:
+        # The right key waits too, or a guesser would know it by the answer.
+        address, now_s = connection.scope["client"][0], time.monotonic()
+        if wait_s := self._wrong_keys.wait_s(address, now_s):
+            raise _Refusal(429, "too many wrong keys came from this address, so wait a second.", wait_s)
+        if not self._access.is_key(key):
+            self._wrong_keys.spend(address, now_s)
+            raise _Refusal(401, "that is not the key that the server was started with.")
+
+    def _check_rate(self, connection: HTTPConnection) -> None:
+        # A busy robot on this computer must not use up the console's share, which its stop button needs.
+        path, now_s = connection.scope["path"], time.monotonic()
+        client = connection.scope["client"][0], path == "/" or path.startswith(API)
+        if wait_s := self._requests.wait_s(client, now_s):
+            raise _Refusal(429, f"too many requests. Send at most {limits.REQUESTS_PER_S} a second.", wait_s)
+        self._requests.spend(client, now_s)
+
+    async def _sign_in(self, request: Request) -> Response:
+        form = parse_qs((await _body(request, limits.MOST_SIGN_IN_BYTES)).decode("latin-1"))
+        self._try_key(request, form.get("key", [""])[0])
+        response, secure = RedirectResponse("/", 303), request.scope["scheme"] == "https"
+        response.set_cookie(cookie_name(request), self._access.token, secure=secure, httponly=True, samesite="strict")
+        return response
+
+    async def _request(self, scope: Scope, receive: Receive, send: Send) -> None:
+        most = limits.MOST_REQUEST_BYTES if scope["path"].startswith(API) else limits.MOST_BODY_BYTES
+        unread = [{"type": "http.request", "body": await _body(Request(scope, receive), most)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self._app(scope, replay, send)
+
+    async def _socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._sockets >= limits.MOST_SOCKETS:
+            raise _Refusal(503, f"{limits.MOST_SOCKETS} clients are connected. Close one, or start another server.")
+        messages = Allowance(limits.MESSAGES_PER_S, 100)
+
+        async def paced() -> Message:
+            if wait_s := messages.wait_s(None, time.monotonic()):
+                await asyncio.sleep(wait_s)
+            messages.spend(None, time.monotonic())
+            return await receive()
+
+        self._sockets += 1
+        try:
+            await self._app(scope, paced, send)
+        finally:
+            self._sockets -= 1
+
+
+async def _body(request: Request, most: int) -> bytes:
+    too_large = _Refusal(413, f"the request is too large. Send at most {most:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(limits.PATIENCE_S):
+            async for part in request.stream():
+                body += part
+                if len(body) > most:
+                    raise too_large
+    except TimeoutError:
+        raise _Refusal(408, f"the request took more than {limits.PATIENCE_S:g} s to arrive.") from None
+    return bytes(body)
+
+
+def _with_headers(send: Send) -> Send:
+    """A route may set any of them otherwise."""
+
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in _HEADERS.items():
+                headers.setdefault(name, value)
+        await send(message)
+
+    return sending
