@@ -15,9 +15,18 @@ def test_recognizer_labels_a_target_of_another_pace(toy, cli, tmp_path):
     assert first.endswith(",model")
 
 
-def test_labelling_never_replaces_a_file(toy, cli, tmp_path):
+def test_labelling_again_keeps_a_persons_labels(toy, cli, tmp_path):
+    truth, out = routes(10, seed=1), tmp_path / "labels.csv"
+    other = VALUES[truth[0] == VALUES[0]]
+    out.write_text(f"episode;route;note\n0;{other};slipped\n")
+    labels = cli.json("label", toy.checkpoint, toy.target, "--out", out)["labels"]
+    assert [label["value"] for label in labels] == [other, *truth[1:]]
+    assert out.read_text().splitlines()[1] == f"0;{other};slipped"
+
+
+def test_labelling_never_replaces_another_kind_of_file(toy, cli, tmp_path):
     (tmp_path / "labels.csv").write_text("corrected")
-    assert "already exists" in cli.refusal("label", toy.checkpoint, toy.target, "--out", tmp_path / "labels.csv")
+    assert "has no header" in cli.refusal("label", toy.checkpoint, toy.target, "--out", tmp_path / "labels.csv")
     assert (tmp_path / "labels.csv").read_text() == "corrected"
 
 

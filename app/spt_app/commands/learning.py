@@ -113,19 +113,20 @@ def train(
 def label(
     checkpoint: CheckpointName,
     dataset: DatasetPath,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A new CSV file.", show_default=False)],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="A CSV file. In an old one, a person's labels stay.", show_default=False),
+    ],
     camera: Cameras = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Have the frozen recognizer say how each demonstration was done."""
     from spt.data.dataset import open_dataset
-    from spt.data.labels import format_labels, tally, with_spans
-    from spt.errors import UserError
-    from spt.files import require_parent, write_text
+    from spt.data.label_edit import LabelEdit, relabel
+    from spt.data.labels import tally, with_spans
+    from spt.files import require_parent
 
-    if out.exists():
-        raise UserError(f"{out} already exists, and may hold corrections. Choose a new file for --out.")
     require_parent(out)
     data = open_dataset(dataset)
     from spt.model.checkpoint import Checkpoint
@@ -135,8 +136,14 @@ def label(
     opened = Checkpoint.open(checkpoint)
     data = conform(data, opened.config, _pairs(camera))
     _tell_notes(data)
-    labels = labelling.label(opened, data, seed)
-    write_text(out, format_labels(labels))
+    sheet = out, opened.config.axes, [*(episode.index for episode in data), *data.missing_episodes]
+    LabelEdit(*sheet)  # a file that holds something else is refused before the work
+    done = relabel(*sheet, labelling.label(opened, data, seed))
+    labels = done.labels
+    if done.kept:
+        print(f"note: {done.kept} of these labels are a person's, and stay as they were.", file=sys.stderr)
+    if done.backup:
+        print(f"note: some of the model's labels have changed. The earlier file is {done.backup}.", file=sys.stderr)
     result = [{"episode": x.episode, "axis": x.axis, "value": x.value, "confidence": x.confidence} for x in labels]
     counts = with_spans(tally(labels), opened.config.axes)
     counts |= Counter(f"{x.axis}=(not sure)" for x in labels if x.value is None)

@@ -8,6 +8,7 @@ from typing import Literal
 
 from spt.data.labels import LIMIT_BYTES, parse_episode
 from spt.data.sheet import Row, read_sheet
+from spt.data.sheet_edit import Conflict, SheetEdit, placed
 from spt.errors import UserError
 from spt.files import write_text
 from spt.preference import canonical
@@ -56,31 +57,7 @@ class Comparison:
 
 def read_comparisons(path: Path, episodes: Collection[int], *, skips: bool = False) -> list[Comparison]:
     """The judgements in the file's order, each pair once; with `skips`, also the rows that judge nothing."""
-    return [each for each in comparisons_by_line(path, episodes).values() if skips or each.verdict != "skip"]
-
-
-def comparisons_by_line(path: Path, episodes: Collection[int]) -> dict[int, Comparison]:
-    rows = read_sheet(Path(path), LIMIT_BYTES, rank_header)
-    if not rows:
-        raise UserError(f"{path} has no header that names its columns. Start it with the line: {','.join(_NEEDED)}")
-    header, *rows = rows
-    columns = _columns(header, f"{path}, line {header.line}")
-    present, found, judged = set(episodes), dict[int, Comparison](), dict[tuple[int, int], int]()
-    for row in rows:
-        where = f"{path}, line {row.line}"
-        cells = {name: "".join(row.cells[at : at + 1]) for name, at in columns.items()}
-        if not any(cells[name] for name in _NEEDED):
-            continue
-        if any(row.cells[len(header.cells) :]):
-            raise UserError(f"{where} has more cells than the header. Put quotes around one that holds the delimiter.")
-        comparison = found[row.line] = _comparison(cells, present, where)
-        if comparison.verdict != "skip" and (line := judged.setdefault(comparison.pair, row.line)) != row.line:
-            clash = "repeats" if found[line].winner == comparison.winner else "contradicts"
-            raise UserError(
-                f"{where} {clash} line {line}: both compare episodes {comparison.left} and {comparison.right}. "
-                "Keep one row for each pair."
-            )
-    return found
+    return [each for _, each in _read(path, episodes)[2] if skips or each.verdict != "skip"]
 
 
 def format_comparisons(comparisons: Iterable[Comparison]) -> str:
@@ -93,19 +70,73 @@ def write_comparisons(path: Path, comparisons: Iterable[Comparison]) -> None:
     write_text(path, format_comparisons(comparisons))
 
 
-def column_name(heading: str) -> str | None:
+def add_comparison(path: Path, episodes: Collection[int], new: Comparison) -> None:
+    """One more row, in a file that may not exist yet. The others, and a person's own columns, stay as they are."""
+    edit = SheetEdit(path, LIMIT_BYTES)
+    cells = {"left": str(new.left), "right": str(new.right), "verdict": new.verdict, "version": str(VERSION)}
+    if edit.blank:
+        edit.append(list(cells), ",")
+        edit.append(list(cells.values()), ",")
+    else:
+        header, columns, found = _read(path, episodes)
+        if any(each.pair == new.pair for _, each in found):
+            raise Conflict(f"{path} has a row for episodes {new.left} and {new.right} already, and keeps that one.")
+        edit.append(placed([], len(header.cells), {at: cells[name] for name, at in columns.items()}), header.delimiter)
+    edit.save(lambda draft: _read(draft, episodes))
+
+
+def remove_comparison(path: Path, episodes: Collection[int], old: Comparison) -> None:
+    edit = SheetEdit(path, LIMIT_BYTES)
+    if edit.blank or not (rows := [row for row, each in _read(path, episodes)[2] if each == old]):
+        raise Conflict(f"{path} no longer has that verdict on episodes {old.left} and {old.right}, so it is unchanged.")
+    edit.replace(rows[-1], None)
+    edit.save(lambda draft: _read(draft, episodes))
+
+
+def _read(path: Path, episodes: Collection[int]) -> tuple[Row, dict[str, int], list[tuple[Row, Comparison]]]:
+    rows = read_sheet(Path(path), LIMIT_BYTES, _rank_header)
+    if not rows:
+        raise UserError(f"{path} has no header that names its columns. Start it with the line: {','.join(_NEEDED)}")
+    header, *rows = rows
+    columns = _columns(header, f"{path}, line {header.line}")
+    present, found, judged = (
+        set(episodes),
+        list[tuple[Row, Comparison]](),
+        dict[tuple[int, int], tuple[int, Comparison]](),
+    )
+    for row in rows:
+        where = f"{path}, line {row.line}"
+        cells = {name: "".join(row.cells[at : at + 1]) for name, at in columns.items()}
+        if not any(cells[name] for name in _NEEDED):
+            continue
+        if any(row.cells[len(header.cells) :]):
+            raise UserError(f"{where} has more cells than the header. Put quotes around one that holds the delimiter.")
+        found.append((row, comparison := _comparison(cells, present, where)))
+        if comparison.verdict == "skip":
+            continue
+        line, earlier = judged.setdefault(comparison.pair, (row.line, comparison))
+        if line != row.line:
+            clash = "repeats" if earlier.winner == comparison.winner else "contradicts"
+            raise UserError(
+                f"{where} {clash} line {line}: both compare episodes {comparison.left} and {comparison.right}. "
+                "Keep one row for each pair."
+            )
+    return header, columns, found
+
+
+def _column_name(heading: str) -> str | None:
     return _HEADINGS.get(canonical(heading.removeprefix("'")))
 
 
-def rank_header(cells: list[str]) -> int:
-    known = len({column_name(cell) for cell in cells} - {None})
+def _rank_header(cells: list[str]) -> int:
+    known = len({_column_name(cell) for cell in cells} - {None})
     return known if known > 1 else 0
 
 
 def _columns(header: Row, where: str) -> dict[str, int]:
     """Other columns are the user's own notes."""
     columns: dict[str, int] = {}
-    for at, name in enumerate(map(column_name, header.cells)):
+    for at, name in enumerate(map(_column_name, header.cells)):
         if name is not None and columns.setdefault(name, at) != at:
             raise UserError(f'{where}: there are two "{name}" columns. Keep one.')
     for name in _NEEDED:

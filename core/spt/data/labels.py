@@ -40,26 +40,41 @@ class Label:
     by: Literal["model", "person"] = "person"
 
 
+@dataclass(frozen=True)
+class LabelSheet:
+    header: Row
+    columns: dict[str, int]  # where "episode", each axis and its suffixed columns are
+    rows: dict[int, Row]  # by episode
+    labels: list[Label]  # also the cells without a value that the model or a person has signed
+
+
 def read_labels(path: Path, axes: Axes, episodes: Collection[int]) -> list[Label]:
     """The known cells, spelt as in `axes`, in the order of the episodes and then of `axes`."""
+    labels = read_label_sheet(path, axes, episodes).labels
+    return sorted((label for label in labels if label.value is not None), key=lambda label: label.episode)
+
+
+def read_label_sheet(path: Path, axes: Axes, episodes: Collection[int], *, strict: bool = True) -> LabelSheet:
+    """Unless `strict`, a column of an unknown axis is left alone. A misspelt one is refused either way."""
     header, rows, headings = _sheet(path, axes)
-    columns = _columns(header, rows, headings, axes, f"{path}, line {header.line}")
+    columns = _columns(header, rows, headings, axes, f"{path}, line {header.line}", strict)
     for name in (name for name in columns if name in axes and axes[name].numeric):
         _require_one_decimal_mark(rows, columns[name], path)
-    present, lines, labels = set(episodes), dict[int, int](), []
+    present, found, labels = set(episodes), dict[int, Row](), []
     for row in rows:
         where = f"{path}, line {row.line}"
         cells = {name: row.cells[at] if at < len(row.cells) else "" for name, at in columns.items()}
         if not any(cells.values()):
             continue
         episode = parse_episode(cells["episode"], present, where)
-        if lines.setdefault(episode, row.line) != row.line:
-            raise UserError(f"{where}: episode {episode} is already on line {lines[episode]}. Keep one row for it.")
-        for name, axis in axes.items():
-            if name in cells and (value := _value(cells[name], name, axis, where)) is not None:
+        if (first := found.setdefault(episode, row)) is not row:
+            raise UserError(f"{where}: episode {episode} is already on line {first.line}. Keep one row for it.")
+        for name in (name for name in axes if name in cells):
+            value, by = _value(cells[name], name, axes[name], where), cells.get(f"{name}_by", "")
+            if value is not None or by.casefold() in ("model", "person"):
                 confidence = _confidence(cells.get(f"{name}_confidence", ""), where)
-                labels.append(Label(episode, name, value, confidence, _author(cells.get(f"{name}_by", ""), where)))
-    return sorted(labels, key=lambda label: label.episode)
+                labels.append(Label(episode, name, value, confidence, _author(by, where)))
+    return LabelSheet(header, columns, found, labels)
 
 
 def renumbered(path: Path, numbers: Mapping[int, int | None]) -> str:
@@ -86,7 +101,7 @@ def undefined_axes(path: Path, axes: Axes) -> dict[str, Axis]:
         name = _key(heading)
         cells = {cell for cell in held[at] if cell.casefold() not in _NOT_KNOWN}
         known = _find(heading, headings) or _NOTES.fullmatch(name) or name.endswith(SUFFIXES)
-        if not name or not cells or known or get_close_matches(name[:100], list(axes), cutoff=_MISSPELT):
+        if not name or not cells or known or _is_misspelt(heading, axes):
             continue
         values = sorted({_key(cell.removeprefix("'")) for cell in cells})
         if all(parse_number(cell.removeprefix("'").replace(",", ".")) for cell in cells):
@@ -141,12 +156,12 @@ def format_labels(labels: Iterable[Label]) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["episode", *(as_text(axis + suffix) for axis in axes for suffix in suffixes)])
     for episode in sorted({episode for episode, _ in cells}):
-        row = (cell for axis in axes for cell in _cells(cells.get((episode, axis)))[: len(suffixes)])
+        row = (cell for axis in axes for cell in label_cells(cells.get((episode, axis)))[: len(suffixes)])
         writer.writerow([episode, *row])
     return text.getvalue()
 
 
-def _cells(label: Label | None) -> tuple[str, str, str]:
+def label_cells(label: Label | None) -> tuple[str, str, str]:
     if label is None:
         return "", "", ""
     return as_text(label.value or ""), "" if label.confidence is None else f"{label.confidence:.4f}", label.by
@@ -177,14 +192,16 @@ def _held(rows: list[Row]) -> defaultdict[int, set[str]]:
     return held
 
 
-def _columns(header: Row, rows: list[Row], headings: Mapping[str, str], axes: Axes, where: str) -> dict[str, int]:
+def _columns(
+    header: Row, rows: list[Row], headings: Mapping[str, str], axes: Axes, where: str, strict: bool
+) -> dict[str, int]:
     """Where each known column is. Any other must plainly hold no labels, because dropping those would go unnoticed."""
     columns, held = dict[str, int](), _held(rows)
     for at, heading in enumerate(header.cells):
         if (name := _find(heading, headings)) is not None:
             if columns.setdefault(name, at) != at:
                 raise UserError(f'{where}: there are two "{name}" columns. Keep one.')
-        elif heading and not _NOTES.fullmatch(_key(heading)) and held[at]:
+        elif heading and not _NOTES.fullmatch(_key(heading)) and held[at] and (strict or _is_misspelt(heading, axes)):
             raise UserError(
                 f'{where}: the column "{heading}" is no known axis.{_suggestion(heading, axes)} '
                 f"The axes are {', '.join(axes) or 'none'}. Define an axis of your own in the file for --axes, "
@@ -280,6 +297,10 @@ def _key(text: str) -> str:
 
 def _find(cell: str, names: Mapping[str, str]) -> str | None:
     return names.get(_key(cell.removeprefix("'"))) or names.get(_key(cell))
+
+
+def _is_misspelt(heading: str, axes: Axes) -> bool:
+    return bool(get_close_matches(_key(heading)[:100], list(axes), cutoff=_MISSPELT))
 
 
 def _suggestion(word: str, names: Iterable[str]) -> str:

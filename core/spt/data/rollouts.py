@@ -2,7 +2,12 @@
 
 from collections.abc import Mapping
 
+from spt.data.episode import Dataset
+from spt.data.labels import EPISODE_HEADINGS, LIMIT_BYTES, parse_episode
+from spt.data.sheet import read_sheet
 from spt.data.sheet_row import Cell
+from spt.errors import UserError
+from spt.preference import canonical
 
 ROLLOUTS_FILE = "rollouts.csv"
 
@@ -26,3 +31,26 @@ def rollout_row(known: Mapping[str, Cell]) -> dict[str, Cell]:
     """Every column but the episode's. The version is one, as a line above the header would break most readers."""
     assert known.keys() <= set(_COLUMNS)
     return {**dict.fromkeys(_COLUMNS), **known, "version": _VERSION}
+
+
+def read_rollouts(dataset: Dataset) -> dict[int, dict[str, str]] | None:
+    """Each episode's cells as text, by column. None for demonstrations, which have no such file."""
+    if not (path := dataset.path / ROLLOUTS_FILE).exists():
+        return None
+    rows = read_sheet(path, LIMIT_BYTES, lambda cells: {"episode", "preference"} <= set(map(_key, cells)))
+    if not rows:
+        raise UserError(f'{path} has lost its header. Give it one with the columns "episode" and "preference".')
+    header, *rows = rows
+    keys, found = list(map(_key, header.cells)), dict[int, dict[str, str]]()
+    present = {*(episode.index for episode in dataset), *dataset.missing_episodes}
+    for row in rows:
+        cells = dict.fromkeys(keys, "") | {k: cell.removeprefix("'") for k, cell in zip(keys, row.cells, strict=False)}
+        if (episode := parse_episode(cells["episode"], present, f"{path}, line {row.line}")) in found:
+            raise UserError(f"{path}, line {row.line}: episode {episode} has a row already. Keep one row for it.")
+        found[episode] = cells
+    return found
+
+
+def _key(heading: str) -> str:
+    key = canonical(heading.removeprefix("'"))
+    return "episode" if key in EPISODE_HEADINGS else key

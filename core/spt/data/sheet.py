@@ -20,6 +20,8 @@ _NOT_TEXT = re.compile(r"[\s=+\-@'].*|(?!(0|[1-9]\d{0,7})(\.\d{0,6}[1-9])?\Z)[\d
 class Row:
     line: int
     cells: list[str]
+    last_line: int  # a quoted cell may hold line breaks
+    delimiter: str
 
 
 def read_sheet(path: Path, limit_bytes: int, rank_header: Callable[[list[str]], int]) -> list[Row]:
@@ -43,7 +45,7 @@ def read_sheet(path: Path, limit_bytes: int, rank_header: Callable[[list[str]], 
         for cells in reader:
             cells = list(map(_trim, cells))
             if any(cells) and not _is_comment(cells):
-                rows.append(Row(number, cells))
+                rows.append(Row(number, cells, start + reader.line_num, delimiter))
             number = start + reader.line_num + 1
     except csv.Error as error:
         raise UserError(f'{path}, line {number}: {error}. Check the quotes (") in that row.') from None
