@@ -1,0 +1,59 @@
+"""Whether comparisons can be predicted at all: cross-validation in which no tested segment has been trained on."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import torch
+from scipy.stats import norm
+from torch import Tensor
+
+from spt_training.paws.segments import Pairs
+
+_MOST_FOLDS = 30
+_WITHHELD_SHARE = 0.3  # of the pairs, from each fold's training
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    accuracy: float
+    tested: int  # decided pairs
+    p_value: float  # of so many right by chance
+
+
+def folds(pairs: Pairs, seed: int) -> Iterator[tuple[Tensor, Tensor]]:
+    """Masks of the pairs to train on and to test, which share no segment. No pair is tested twice, and no tie ever."""
+    chance, untested = torch.Generator().manual_seed(seed), pairs.decided
+    while untested.any():
+        waiting = pairs.rows[untested]
+        queue = list(dict.fromkeys(waiting[torch.randperm(len(waiting), generator=chance)].flatten().tolist()))
+        turns = torch.full((int(pairs.rows.max()) + 1,), len(queue))
+        turns[queue] = torch.arange(len(queue))
+        earlier, later = turns[pairs.rows].aminmax(dim=1)
+        withheld = max(int(earlier.sort().values[int(_WITHHELD_SHARE * len(pairs))]), 2)  # so many of the queue
+        tested = untested & (later < withheld)
+        yield earlier >= withheld, tested
+        untested = untested & ~tested
+
+
+def cross_validate(pairs: Pairs, learn: Callable[[Pairs], Tensor], seed: int) -> HeldOut:
+    """`learn` gives every segment's advantage, from some of the pairs. At least one pair must be decided."""
+    margins, tested = torch.zeros(len(pairs)), torch.zeros(len(pairs), dtype=torch.bool)
+    for training, testing in itertools.islice(folds(pairs, seed), _MOST_FOLDS):
+        if pairs[training].decided.any():
+            margins[testing] = pairs[testing].margins(learn(pairs[training]))
+        tested |= testing
+    count, accuracy = int(tested.sum()), pairs[tested].accuracy(margins[tested])
+    surplus = (2 * accuracy - 1) * count
+    return HeldOut(accuracy, count, float(norm.sf(surplus / _spread_by_chance(pairs[tested]))))
+
+
+def _spread_by_chance(pairs: Pairs) -> float:
+    """The standard deviation of right minus wrong, for a judge whose taste has nothing to do with the features.
+
+    A binomial's would be too small, for two reasons. Pairs that share a segment vary together, by 1/9 as in Kendall's
+    tau. And two pairs each help to predict the other, which for a linear learner at most doubles the variance.
+    """
+    uses = torch.bincount(pairs.rows.flatten())
+    return math.sqrt(2 * (len(pairs) + float((uses * (uses - 1)).sum()) / 9))
