@@ -15,7 +15,7 @@ from spt.errors import UserError
 from spt.hardware.camera import Camera
 from spt.hardware.faults import Fault
 from spt.model.policy import Policy
-from spt.preference import format_preference, parse_preference
+from spt.preference import Axes, Preference, Prompt, format_preference, parse_preference
 from spt.rig.config import Rig
 from spt.rig.handheld import Terms, on_arm
 from spt.rig.match import require_match
@@ -50,8 +50,19 @@ class Job:
         require_match(self._policy.config, rig, rig.camera_names)
         self._planner = on_arm(self._policy, rig.mount)
         self._task = None if rig.physical else self._load_task(task)
-        self._prompt = self._policy.prompt(self._preference, self._task.instruction if self._task else None)
+        self._prompt = self.prompt(self._preference)
         self._line = StatusLine()
+
+    @property
+    def axes(self) -> Axes:
+        """Those of the checkpoint that a virtual rig's judge knows too."""
+        known = self._policy.config.axes
+        return {name: axis for name, axis in known.items() if not self._task or name in self._task.vocabulary}
+
+    def prompt(self, preference: Preference) -> Prompt:
+        if task := self._task:
+            parse_preference(format_preference(preference), task.vocabulary, f"The task {task.name}")
+        return self._policy.prompt(preference, task.instruction if task else None)
 
     def rehearse(self) -> Report:
         with self.opened() as (cell, cameras):
@@ -72,7 +83,7 @@ class Job:
         result: dict[str, object] = {"dry_run": False}
         with (
             self.opened() as (cell, cameras),
-            self._recorder(record, cameras) as recorder,
+            self.recorder(record, cameras) as recorder,
             self.runner(cell, cameras) as runner,
         ):
             series = Series(operator or self.stagehand(cell), recorder, self._line, self._checkpoint)
@@ -95,7 +106,7 @@ class Job:
         gc.freeze()  # to search all of torch's objects for cycles would delay a chunk
         return runner
 
-    def _recorder(self, out: Path | None, cameras: dict[str, Camera]) -> AbstractContextManager[Recorder | None]:
+    def recorder(self, out: Path | None, cameras: dict[str, Camera]) -> AbstractContextManager[Recorder | None]:
         if out is None:
             return nullcontext()
         task = self._task.reference if self._task else None
@@ -117,16 +128,15 @@ class Job:
                 "this checkpoint was not trained on one simulated task. "
                 "Name one with --task (see `spt tasks`), or give your robot's file with --rig."
             )
-        task = load_task(name)
-        parse_preference(format_preference(self._preference), task.vocabulary, f"The task {task.name}")
-        return task
+        return load_task(name)
 
-    def stagehand(self, cell: Cell) -> "Stagehand":
+    def stagehand(self, cell: Cell, first_layout: int = 0) -> "Stagehand":
         from spt_app.robot.stagehand import Stagehand
         from spt_sim.virtual.referee import Referee
 
         assert cell.virtual and self._task
-        return Stagehand(Referee(cell.virtual, self._task, self._seed), self._preference, self._prompt, self._line)
+        referee = Referee(cell.virtual, self._task, self._seed)
+        return Stagehand(referee, self._preference, self._prompt, self._line, first_layout)
 
     def _report(self, result: dict[str, object], lines: list[object], fault: Fault | None) -> Report:
         return Report({"physical": self._rig.physical, **result}, lines, fault)

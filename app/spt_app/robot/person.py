@@ -1,5 +1,7 @@
 """The person at a physical rig, who starts every motion by typing a word."""
 
+from collections.abc import Callable
+
 from spt.control.trips import OutOfTime
 from spt.errors import UserError
 from spt.hardware.faults import Fault
@@ -42,15 +44,16 @@ class Operator:
         return self._terminal.touched()
 
     def verdict(self, stop: Fault | None) -> dict[str, object]:
-        """An episode that a fault cut short is a failure, as in the simulator."""
         if not self._judging:
             return {}
-        failed = stop is not None and not isinstance(stop, OutOfTime)
-        verdict: dict[str, object] = {"success": False, "followed": None}
-        if not isinstance(stop, Interrupted):
-            if failed:
-                self._line.say(f"{stop}\n")
-            else:
-                verdict["success"] = self._terminal.agrees("Did it do the task?")
-            verdict["followed"] = self._terminal.agrees(f"Did it follow {format_preference(self.preference)}?")
-        return verdict
+        if stop and not isinstance(stop, OutOfTime | Interrupted):
+            self._line.say(f"{stop}\n")
+        return ask_verdict(stop, self.preference, self._terminal.agrees)
+
+
+def ask_verdict(stop: Fault | None, preference: Preference, agrees: Callable[[str], bool | None]) -> dict[str, object]:
+    """An episode that a fault cut short is a failure, as in the simulator."""
+    if isinstance(stop, Interrupted):
+        return {"success": False, "followed": None}
+    success = (stop is None or isinstance(stop, OutOfTime)) and agrees("Did it do the task?")
+    return {"success": success, "followed": agrees(f"Did it follow {format_preference(preference)}?")}

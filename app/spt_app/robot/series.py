@@ -1,32 +1,33 @@
 """The episodes of one `spt run`: each is run, judged and recorded before the next."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from spt.data.rollouts import rollout_row
 from spt.hardware.faults import Fault
-from spt.preference import Prompt, format_preference
+from spt.preference import Preference, Prompt, format_preference
 from spt.rig.recorder import Recorder
-from spt.rig.runner import Episode, Runner
+from spt.rig.runner import Attendant, Episode, Runner
 from spt.rig.station import Interrupted, Step
 from spt.rig.status import Phase
 from spt_app.commands.common import table
-from spt_app.robot.person import Operator
 from spt_app.robot.status_line import StatusLine
 from spt_app.scores import Scores, Share
 
-if TYPE_CHECKING:
-    from spt_app.robot.stagehand import Stagehand
+
+class Judge(Attendant, Protocol):
+    preference: Preference  # of the episode that it last allowed
+
+    def verdict(self, stop: Fault | None) -> dict[str, object]:
+        """Cells for the episode's row in rollouts.csv."""
 
 
 class Series:
     """An `Attendant` that leaves every decision to another, and records what that one watches."""
 
-    def __init__(
-        self, attendant: "Operator | Stagehand", recorder: Recorder | None, line: StatusLine, checkpoint: str
-    ) -> None:
+    def __init__(self, attendant: Judge, recorder: Recorder | None, line: StatusLine, checkpoint: str) -> None:
         self.rows: list[dict[str, Any]] = []
         self._attendant, self._recorder, self._line, self._checkpoint = attendant, recorder, line, checkpoint
         self._fault: Fault | None = None
@@ -34,16 +35,20 @@ class Series:
     def run(self, runner: Runner, count: int) -> Fault | None:
         for index in range(count):
             self._line.title = f"episode {index + 1}/{count}"
-            try:
-                runner.run_episode(self)
-            except (Fault, KeyboardInterrupt) as error:
-                self._note(error)
-            self._line.say()
-            if len(runner.episodes) <= index:
+            if self.run_one(runner) or len(self.rows) <= index:
                 break
-            self._conclude(runner.episodes[index])
-            if self._fault:
-                break
+        return self._fault
+
+    def run_one(self, runner: Runner) -> Fault | None:
+        """It adds a row, unless no episode began. A fault is final."""
+        before = len(runner.episodes)
+        try:
+            runner.run_episode(self)
+        except (Fault, KeyboardInterrupt) as error:
+            self._note(error)
+        self._line.say()
+        if len(runner.episodes) > before:
+            self._conclude(runner.episodes[before])
         return self._fault
 
     def allow_homing(self) -> bool:

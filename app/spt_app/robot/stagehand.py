@@ -12,10 +12,12 @@ from spt_sim.virtual.referee import Referee
 class Stagehand:
     """An `Attendant` that allows every motion, and leaves the rest to the referee."""
 
-    def __init__(self, referee: Referee, preference: Preference, prompt: Prompt, line: StatusLine) -> None:
+    def __init__(
+        self, referee: Referee, preference: Preference, prompt: Prompt, line: StatusLine, first_layout: int = 0
+    ) -> None:
         self.preference = preference
         self._referee, self._prompt, self._line = referee, prompt, line
-        self._episodes = itertools.count()
+        self._episodes = itertools.count(first_layout)
 
     def allow_homing(self) -> bool:
         return True

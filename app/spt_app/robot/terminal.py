@@ -12,11 +12,12 @@ from contextlib import contextmanager, suppress
 from spt.errors import UserError
 from spt_app.robot.status_line import StatusLine
 
-HOMING_NOTICE = (
+HOMING_WARNING = (
     "This replaces any program on the robot. The gripper will open, dropping what it holds (if it is not "
     "active yet, it closes once first), and the arm will move slowly to its home pose.\n"
-    "Stand clear, with the emergency stop in reach. Enter stops the arm."
+    "Stand clear, with the emergency stop in reach."
 )
+HOMING_NOTICE = f"{HOMING_WARNING} Enter stops the arm."
 
 # Arrow and function keys arrive as an escape followed by letters and digits, which must not count as those keys.
 _ESCAPED = re.compile(r"\x1b(\[\[?[0-9;]*.?|O.|.)?")
