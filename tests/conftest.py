@@ -88,6 +88,13 @@ def toy(tmp_path_factory, cli):
 
 
 @pytest.fixture(scope="session")
+def small_vlms(tmp_path_factory):
+    from small_vlm import write_small_vlm
+
+    return {kind: write_small_vlm(tmp_path_factory.mktemp(kind), kind) for kind in ("qwen3_vl", "idefics3")}
+
+
+@pytest.fixture(scope="session")
 def handheld(tmp_path_factory, cli):
     """A barely trained checkpoint of hand-held poses."""
     folder = tmp_path_factory.mktemp("handheld")

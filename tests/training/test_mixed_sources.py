@@ -10,12 +10,12 @@ from spt.data.labels import Label, format_labels
 from spt.data.writer import Layout, pack_episode, write_dataset
 from spt.model import checkpoint as checkpoints
 from spt.model.checkpoint import Checkpoint
-from spt.model.network import Network
+from spt.model.network import Network, Recognizer, filled
 from spt_training import stage_b
 from spt_training.fitting import fit_config
 from spt_training.matching import conform, mix
 from spt_training.recipes import RECIPES
-from spt_training.retargeting import retarget_config, retarget_network, retarget_recognizer
+from spt_training.retargeting import retarget_config, retarget_policy, retarget_recognizer
 from toy import NAMES, routes, write_toy
 
 ORDER = [1, 2, 0]  # not its own inverse
@@ -117,7 +117,7 @@ def test_retargeted_weights_act_as_before_in_the_new_order_and_rate(toy, small, 
     torch.manual_seed(0)
     before = Network(old).eval()
     torch.nn.init.normal_(before.recognizer.gates, std=0.3)
-    after = retarget_network(before, old, new)
+    after = filled(Network(new), retarget_policy(before.state_dict(), old, new))
     images, features = torch.randint(255, (1, 1, 64, 64, 3), dtype=torch.uint8), torch.randn(1, 3)
     prompt = [spt.Policy.load(toy.checkpoint).prompt("left")]
     codes = torch.rand(1, 16, 3)
@@ -131,7 +131,7 @@ def test_retargeted_weights_act_as_before_in_the_new_order_and_rate(toy, small, 
     torch.testing.assert_close(
         answer(after, ORDER, times), answer(before, [0, 1, 2], 1)[:, :, ORDER], atol=1e-4, rtol=0
     )
-    gates = retarget_recognizer(before.recognizer, old, new).path_gates("route")
+    gates = filled(Recognizer(new), retarget_recognizer(before.recognizer.state_dict(), old, new)).path_gates("route")
     torch.testing.assert_close(gates, before.recognizer.path_gates("route")[[*ORDER, 3, 4, 5]])
 
 

@@ -1,6 +1,6 @@
 """Episodes made ready for random access, and the batches that are drawn from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,8 @@ from torch import Tensor
 
 from spt.arrays import Bools, Floats, Ints
 from spt.data.episode import Episode
-from spt.model.config import Config
+from spt.model.backbone import Backbone
+from spt.model.config import Config, NanoConfig
 from spt.model.transforms import Transforms
 from spt.preference import Preference, Prompt
 from spt_training.arms import Arms
@@ -51,6 +52,23 @@ class Corpus:
         self._actions = np.concatenate([example.episode.actions for example in examples])
         self._features = self._transforms.features(self._states)
         self._pictures = PictureStore([example.episode for example in examples], config, Cache.of_user())
+        self._look: Callable[[Ints, Ints], Tensor] = lambda *where: torch.from_numpy(self._pictures.read(*where))
+
+    def look_through(self, backbone: Backbone, looks: int) -> None:
+        """From now on, give the features of a frozen vision tower in place of pictures, if it pays to keep them.
+
+        It does if they fit the cache, and the `looks` at frames that will follow outnumber the frames.
+        """
+        if isinstance(self.config.backbone, NanoConfig) or self.config.backbone.tuning == "full":
+            return
+        from spt.model.vlm.backbone import Vlm
+        from spt_training.feature_store import FeatureStore
+
+        assert isinstance(backbone, Vlm)
+        features = FeatureStore(self._pictures, backbone, cache := Cache.of_user())
+        if looks > len(self._states) and features.size_bytes <= cache.limit_bytes:
+            features.fill()
+            self._look = features.read
 
     @cached_property
     def _paths(self) -> list[NDArray[np.float32]]:
@@ -77,8 +95,8 @@ class Corpus:
         examples = (self.examples[owner] for owner in owners)
         prompts = [Prompt.of(each.episode.instruction, each.preference, self.config.axes) for each in examples]
         codes = self._transforms.codes(targets, self._states[rows])
-        images = self._pictures.read(owners, rows - self._starts[owners])
-        return ActionBatch(torch.from_numpy(images), self._features[rows], prompts, codes)
+        images = self._look(owners, rows - self._starts[owners])
+        return ActionBatch(images, self._features[rows], prompts, codes)
 
     def clips(
         self,
@@ -98,5 +116,5 @@ class Corpus:
             else:
                 shown = frame_rows(features[:, :states], config.clip_frames, rng)
                 paths.append(path(features, states, config.clip_states, rng, varied=varied, weights=weights))
-            frames.append(self._pictures.read(np.full(len(shown), example), shown)[:, : config.clip_cameras])
-        return ClipBatch(torch.from_numpy(np.stack(frames)), torch.from_numpy(np.stack(paths)).float())
+            frames.append(self._look(np.full(len(shown), example), shown)[:, : config.clip_cameras])
+        return ClipBatch(torch.stack(frames), torch.from_numpy(np.stack(paths)).float())

@@ -13,14 +13,15 @@ from spt.data.labels import Label, preferences
 from spt.errors import UserError
 from spt.model.checkpoint import Checkpoint
 from spt.model.config import Config
-from spt.model.network import Recognizer, grades
+from spt.model.network import Network, Recognizer, filled, grades
+from spt.model.precision import device_for, quick_dtype, running
 from spt.preference import Axis
 from spt.progress import track
 from spt_training import verdicts
 from spt_training.corpus import Corpus
 from spt_training.examples import join
 from spt_training.matching import conform
-from spt_training.retargeting import retarget_config, retarget_network
+from spt_training.retargeting import retarget_config, retarget_policy
 from spt_training.surprise import surprises
 
 _CLIPS = 16
@@ -35,7 +36,8 @@ def _ask(recognizer: Recognizer, corpus: Corpus, example: int, axis: str, seed: 
     # Else a feature that the recognizer can't see, and that this task moves a lot, would use up the clip.
     weights = recognizer.path_gates(axis).clamp(min=_LEAST_WEIGHT).double().cpu().numpy() if recognizer.graded else None
     clips, device = corpus.clips([example] * _CLIPS, axis, rng, weights=weights), recognizer.gates.device
-    logits = recognizer.answer(axis, clips.frames.to(device), clips.paths.to(device))
+    with running(corpus.config, device):
+        logits = recognizer.answer(axis, clips.frames.to(device), clips.paths.to(device))
     answers = grades(logits) if recognizer.grades(axis) else logits.softmax(dim=-1)
     return np.asarray(answers.mean(dim=0).double().cpu().numpy())
 
@@ -61,12 +63,14 @@ def label(checkpoint: Checkpoint, dataset: Dataset, seed: int = 0) -> list[Label
     config = retarget_config(checkpoint.config, dataset, checkpoint.config.cameras)
     config = config.model_copy(update={"rate_hz": dataset.fps})
     corpus = Corpus(join(dataset, []), config)
-    labels = recognise(checkpoint.recognizer(), corpus, range(len(dataset)), seed)
+    device = device_for(config)
+    labels = recognise(checkpoint.recognizer(quick_dtype(device)).to(device), corpus, range(len(dataset)), seed)
     surprise: dict[int, float] = {}
     if not config.clip_shares:  # the paper never abstains
         given = preferences(each for own in labels.values() for each in own)
         whole = {i: given[x.index] for i, x in enumerate(dataset) if len(given.get(x.index, {})) == len(config.axes)}
-        surprise = surprises(retarget_network(checkpoint.network(), checkpoint.config, config), corpus, whole)
+        weights = retarget_policy(checkpoint.policy_weights, checkpoint.config, config)
+        surprise = surprises(filled(Network(config, quick_dtype(device)), weights).to(device), corpus, whole)
     return [_doubted(each, surprise.get(example, 0)) for example, own in labels.items() for each in own]
 
 

@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch import nn
-from torch.optim import AdamW, Optimizer
 
 from spt.errors import UserError
+from spt.model.precision import best_device, quick_dtype
 from spt.progress import track
 from spt_training import resume
-from spt_training.muon import Muon
 from spt_training.objective import Objective, Sampler
+from spt_training.optimizers import Rates, make_optimizers
 
 BATCH_SIZE = 64
 
@@ -28,37 +27,21 @@ _VALIDATION_BATCHES = 3
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    learning_rate: float
+    rates: Rates
     seed: int
 
-    def rate_at(self, step: int) -> float:
-        """A short warm-up, a plateau, and a straight line down to nothing."""
+    def share_at(self, step: int) -> float:
+        """Of the peak rates: a short warm-up, a plateau, and a straight line down to nothing."""
         share = (step + 0.5) / self.steps
-        return self.learning_rate * min(share / 0.03, 1.0, (1 - share) / 0.7)
-
-
-def has_bfloat16() -> bool:
-    # Without hardware for it, bfloat16 is a hundred times slower than float32.
-    if torch.cuda.is_available():
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
-
-
-def _optimizers(model: nn.Module) -> list[Optimizer]:
-    matrices = dict.fromkeys(layer.weight for layer in model.modules() if isinstance(layer, nn.Linear | nn.Conv2d))
-    others = [weight for weight in model.parameters() if weight.requires_grad and weight not in matrices]
-    return [
-        Muon(list(matrices), torch.bfloat16 if has_bfloat16() else torch.float32),
-        AdamW(others, betas=(0.9, 0.95), weight_decay=0.01, fused=True),
-    ]
+        return min(share / 0.03, 1.0, (1 - share) / 0.7)
 
 
 def fit(
     objective: Objective, training: Sampler, validation: Sampler | None, schedule: Schedule, folder: Path, title: str
 ) -> resume.History:
     """Train in place, from the progress saved in `folder` if there is any."""
-    accelerator = Accelerator(mixed_precision="bf16" if has_bfloat16() else "no")
-    optimizers = _optimizers(objective.to(accelerator.device).train())
+    accelerator = Accelerator(mixed_precision="bf16" if quick_dtype(best_device()) == torch.bfloat16 else "no")
+    optimizers = make_optimizers(objective.to(accelerator.device).train(), schedule.rates)
     first, history = resume.restore(folder, objective, optimizers)
     model, *steppers = accelerator.prepare(objective, *optimizers)
     entry_every = max(math.ceil(schedule.steps / _HISTORY_ENTRIES), 10)
@@ -72,7 +55,8 @@ def fit(
         if not accelerator.clip_grad_norm_(model.parameters(), 1.0).isfinite():
             raise UserError(f"training diverged at step {step}. Check the data for wild values.")
         for stepper in steppers:
-            stepper.param_groups[0]["lr"] = schedule.rate_at(step)
+            for group in stepper.param_groups:
+                group["lr"] = group["peak"] * schedule.share_at(step)
             stepper.step()
             stepper.zero_grad()
         for name, loss in losses.items():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,13 +16,16 @@ _QUINTICS = ((8.14, -23.0368, 16.3967), (3.8518, -2.764, 0.5084), (3.1586, -2.28
 class Muon(torch.optim.Optimizer):
     """Unlike PyTorch's own, this takes convolutions, and float32 for CPUs on which bfloat16 crawls."""
 
-    def __init__(self, weights: Iterable[Tensor], dtype: torch.dtype) -> None:
+    def __init__(self, weights: Iterable[Tensor] | Iterable[dict[str, Any]], dtype: torch.dtype) -> None:
         super().__init__(weights, {"lr": 0.0, "weight_decay": 0.05})
         self._dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
+        for group in self.param_groups:
+            self._step(group)
+
+    def _step(self, group: dict[str, Any]) -> None:
         by_shape = defaultdict(list)
         for weight in group["params"]:
             if weight.grad is not None:

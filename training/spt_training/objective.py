@@ -40,7 +40,7 @@ class Sampler:
     def draw(self, rng: np.random.Generator, progress: float) -> Batch:
         """`progress` is the share of training that is done."""
         actions = self._corpus.actions(rng.choice(self._rows, self._size))
-        if self._augment:
+        if self._augment and not actions.images.is_floating_point():  # cached features can't be changed
             actions = replace(actions, images=_recolour(actions.images, rng))
         return Batch(actions, self._quiz(rng, progress) if self._by_value else None)
 

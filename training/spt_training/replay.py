@@ -7,6 +7,7 @@ import torch
 
 from spt.arrays import Floats
 from spt.model.network import Network
+from spt.model.precision import running
 from spt.preference import Axis, Preference, Prompt
 from spt_training.corpus import Corpus
 
@@ -20,7 +21,8 @@ def replay(network: Network, corpus: Corpus, example: int, preference: Preferenc
     config, rows, device = corpus.config, corpus.rows([example]), network.recognizer.gates.device
     batch = corpus.actions(rows[np.linspace(0, len(rows) - 1, _MOMENTS).round().astype(int)])
     prompts = [Prompt.of(corpus.examples[example].episode.instruction, preference, config.axes)] * _MOMENTS
-    queries = network.read_queries(batch.images.to(device), batch.features.to(device), prompts)
+    with running(config, device):
+        queries = network.read_queries(batch.images.to(device), batch.features.to(device), prompts)
     nothing, half = torch.zeros_like(batch.codes, device=device), config.horizon // 2
     planned, _ = network.head.complete(queries, nothing, nothing.bool(), torch.full((_MOMENTS,), half, device=device))
     return np.asarray(torch.stack([planned.cpu(), batch.codes])[:, :, half - 1].double().numpy())

@@ -6,19 +6,15 @@ The weights move with the values, so the model does what it did before, and the 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
-from torch import Tensor, nn
 
 from spt.arrays import Ints
 from spt.data.episode import Dataset
 from spt.errors import validating
 from spt.model.config import Config
-from spt.model.network import PATH_ORIGINS, Network, Recognizer
+from spt.model.network import PATH_ORIGINS, Weights
 from spt_training.matching import rig_order, same_rate
-
-_Module = TypeVar("_Module", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -53,37 +49,31 @@ def retarget_config(config: Config, target: Dataset, cameras: tuple[str, ...]) -
         return Config.model_validate(config.model_dump() | fields | {"normalisation": scales})
 
 
-def retarget_recognizer(recognizer: Recognizer, old: Config, new: Config) -> Recognizer:
-    return _filled(Recognizer(new), _recognizer_weights(recognizer, _places(old, new))).requires_grad_(False)
+def retarget_recognizer(weights: Weights, old: Config, new: Config, prefix: str = "") -> Weights:
+    """Those that don't move are shared with `weights`."""
+    features = _places(old, new).features
+    gated = np.append(features, np.arange(len(features), old.path_features + 1))  # the pictures' gate comes last
+    path = _flat((PATH_ORIGINS, old.path_features), range(PATH_ORIGINS), gated[:-1])
+    columns = {
+        f"{prefix}backbone.state.0.weight": features,  # a pretrained backbone has none without proprioception
+        f"{prefix}backbone.path.0.weight": np.append(path, len(path)),  # the time comes last
+        f"{prefix}gates": gated,
+    }
+    return {name: value[:, columns[name].tolist()] if name in columns else value for name, value in weights.items()}
 
 
-def retarget_network(network: Network, old: Config, new: Config) -> Network:
-    places, head = _places(old, new), network.head.state_dict()
+def retarget_policy(weights: Weights, old: Config, new: Config) -> Weights:
+    places, weights = _places(old, new), retarget_recognizer(weights, old, new, "recognizer.")
     width = len(places.actions)
     if old.head == "l1":
-        steps = math.ceil(old.horizon / network.backbone.queries)
-        new_steps = math.ceil(new.horizon / network.backbone.queries)
-        _pick_outputs(head, "layers.6", _flat((steps, width), _due_alike(steps, new_steps), places.actions))
+        steps, new_steps = (math.ceil(each.horizon / old.backbone.queries) for each in (old, new))
+        _pick_outputs(weights, "head.layers.6", _flat((steps, width), _due_alike(steps, new_steps), places.actions))
     else:
-        per_step = head["layers.6.weight"].shape[1]
+        per_step, reads = weights["head.layers.6.weight"].shape[1], "head.from_tokens.weight"
         tokens = _flat((old.horizon, 2, width), places.rows, range(2), places.actions)
-        head["from_tokens.weight"] = head["from_tokens.weight"][:, tokens] * (old.horizon / new.horizon)
-        _pick_outputs(head, "layers.3", _flat((old.horizon, per_step), places.rows, range(per_step)))
-        _pick_outputs(head, "layers.6", _flat((width, old.bins), places.actions, range(old.bins)))
-    weights = {f"recognizer.{name}": value for name, value in _recognizer_weights(network.recognizer, places).items()}
-    return _filled(Network(new), weights | {f"head.{name}": value for name, value in head.items()})
-
-
-def _recognizer_weights(recognizer: Recognizer, places: _Places) -> dict[str, Tensor]:
-    weights, count = recognizer.state_dict(), len(places.features)
-    gated = np.append(places.features, np.arange(count, recognizer.gates.shape[1]))  # the pictures' gate comes last
-    path = _flat((PATH_ORIGINS, len(gated) - 1), range(PATH_ORIGINS), gated[:-1])
-    for name, columns in (
-        ("backbone.state.0.weight", places.features),
-        ("backbone.path.0.weight", np.append(path, len(path))),  # the time comes last
-        ("gates", gated),
-    ):
-        weights[name] = weights[name][:, columns.tolist()]
+        weights[reads] = weights[reads][:, tokens].float() * (old.horizon / new.horizon)
+        _pick_outputs(weights, "head.layers.3", _flat((old.horizon, per_step), places.rows, range(per_step)))
+        _pick_outputs(weights, "head.layers.6", _flat((width, old.bins), places.actions, range(old.bins)))
     return weights
 
 
@@ -105,11 +95,6 @@ def _flat(shape: tuple[int, ...], *picks: Ints | Sequence[int]) -> list[int]:
     return list(np.ravel_multi_index(np.ix_(*map(np.asarray, picks)), shape).ravel().tolist())
 
 
-def _pick_outputs(weights: dict[str, Tensor], layer: str, outputs: list[int]) -> None:
+def _pick_outputs(weights: Weights, layer: str, outputs: list[int]) -> None:
     for part in ("weight", "bias"):
         weights[f"{layer}.{part}"] = weights[f"{layer}.{part}"][outputs]
-
-
-def _filled(module: _Module, weights: dict[str, Tensor]) -> _Module:
-    module.load_state_dict(weights)
-    return module.eval()

@@ -9,9 +9,10 @@ from spt.errors import UserError
 from spt.files import claim, write_text
 from spt.model.checkpoint import CONFIG_FILE, Checkpoint
 from spt.model.config import Config
-from spt.model.network import Network, Recognizer
+from spt.model.network import Network, Weights
 from spt_training.loop import BATCH_SIZE
 from spt_training.resume import RESUME_FILE
+from spt_training.tuning import merged
 
 SUMMARY_FILE = "training.json"
 
@@ -26,16 +27,15 @@ def finished_before(out: Path, job: Mapping[str, object]) -> Checkpoint | None:
     if not (out / CONFIG_FILE).exists():
         return None
     checkpoint = Checkpoint.open(out)
-    checkpoint.network()
-    checkpoint.recognizer()
+    _ = checkpoint.policy_weights, checkpoint.recognizer_weights
     return checkpoint
 
 
 def finish(
-    out: Path, config: Config, network: Network, summary: Mapping[str, object], recognizer: Recognizer | None = None
+    out: Path, config: Config, network: Network, summary: Mapping[str, object], recognizer: Weights | None = None
 ) -> Checkpoint:
     write_text(out / SUMMARY_FILE, json.dumps({"version": 1, **summary}))
-    checkpoint = Checkpoint.save(out, config, network, recognizer)
+    checkpoint = Checkpoint.save(out, config, merged(network.state_dict()), recognizer)
     (out / RESUME_FILE).unlink(missing_ok=True)
     return checkpoint
 

@@ -9,7 +9,7 @@ import torch
 from spt.data.episode import Dataset
 from spt.data.labels import Label
 from spt.model.checkpoint import Checkpoint
-from spt.model.network import Network, Recognizer
+from spt.model.network import Recognizer
 from spt.preference import Axes
 from spt_training import run, vocabulary
 from spt_training.corpus import Corpus
@@ -19,7 +19,10 @@ from spt_training.labelling import recognise
 from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import mix
 from spt_training.objective import Objective, Sampler
+from spt_training.optimizers import Rates
 from spt_training.recipes import RECIPES, Recipe
+from spt_training.start import start_of
+from spt_training.tuning import trainable
 
 LEARNING_RATE = 4e-3
 _LEAST_MARKS = 8  # fewer held-out labels say too little of an axis
@@ -33,18 +36,21 @@ def train(
     steps: int | None = None,
     recipe: Recipe = RECIPES["default"],
     seed: int = 0,
+    batch_size: int = BATCH_SIZE,
 ) -> Checkpoint:
     datasets = mix([dataset for dataset, _ in sources])
     examples = [each for dataset, (_, labels) in zip(datasets, sources, strict=True) for each in join(dataset, labels)]
     preferences = [example.preference for example in examples]
     axes = vocabulary.demonstrated(axes, preferences)
     config = fit_config(datasets, axes, recipe).model_copy(update={"preference": vocabulary.usual(axes, preferences)})
+    start = start_of(config, recipe, datasets[0])
+    config = start.config
     steps = steps or run.default_steps(sum(len(example.episode) for example in examples), epochs=9, most=8000)
     job = {
         "data": [dataset.fingerprint() for dataset in datasets],
         "labels": preferences,
         "axes": {name: axis.model_dump() for name, axis in axes.items()},
-        "settings": [steps, vars(recipe), seed],
+        "settings": [steps, vars(recipe), seed, batch_size],
     }
     if finished := run.finished_before(out, job):
         return finished
@@ -52,13 +58,14 @@ def train(
     corpus = Corpus(examples, config)
     trained_on, held_out = split(examples, axes, seed)
     torch.manual_seed(seed)
-    network = Network(config)
+    network = trainable(config, start.weights())
+    corpus.look_through(network.backbone, steps * batch_size)
     asked = axes if recipe.recognises else {}
     history = fit(
         Objective(network),
-        Sampler(corpus, trained_on, asked, BATCH_SIZE, augment=True),
-        Sampler(corpus, held_out, asked, BATCH_SIZE, augment=False) if held_out else None,
-        Schedule(steps, LEARNING_RATE, seed),
+        Sampler(corpus, trained_on, asked, batch_size, augment=True),
+        Sampler(corpus, held_out, asked, batch_size, augment=False) if held_out else None,
+        Schedule(steps, Rates.around(LEARNING_RATE), seed),
         out,
         "Stage A",
     )

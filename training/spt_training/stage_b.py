@@ -1,15 +1,15 @@
 """Stage B: adapt a copy of the policy to the target, with the action loss alone."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
+
+import torch
 
 from spt.data.episode import Dataset
 from spt.data.labels import LABELS_FILE, Label, format_labels, tally
 from spt.errors import UserError
 from spt.files import write_text
 from spt.model.checkpoint import Checkpoint
-from spt.model.network import Network, Recognizer
 from spt_training import run, vocabulary
 from spt_training.corpus import Corpus
 from spt_training.examples import join
@@ -18,31 +18,15 @@ from spt_training.labelling import label, require_a_choice
 from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import CameraPairs, cameras_for, conform
 from spt_training.objective import Objective, Sampler
+from spt_training.optimizers import Rates
 from spt_training.replay import familiarity
-from spt_training.retargeting import retarget_config, retarget_network, retarget_recognizer
+from spt_training.retargeting import retarget_config, retarget_policy, retarget_recognizer
+from spt_training.tuning import trainable
 
 # A policy that can nearly do the task has learned it from many more layouts than the target has. At the full rate it
 # learns those few by heart instead, and its grasps on new ones get worse.
 _FAMILIAR = 0.9
 _FULL, _GENTLE = (2e-3, 18), (5e-4, 9)  # peak learning rate, and passes over the frames
-
-
-class _ReadOnce(Checkpoint):
-    """Every caller gets the same modules, so none may train them."""
-
-    @cached_property
-    def _network(self) -> Network:
-        return super().network()
-
-    @cached_property
-    def _recognizer(self) -> Recognizer:
-        return super().recognizer()
-
-    def network(self) -> Network:
-        return self._network
-
-    def recognizer(self) -> Recognizer:
-        return self._recognizer
 
 
 def adapt(
@@ -54,16 +38,16 @@ def adapt(
     cameras: CameraPairs = (),
     steps: int | None = None,
     seed: int = 0,
+    batch_size: int = BATCH_SIZE,
 ) -> Checkpoint:
     """Without `labels`, the source's recognizer makes them. With an empty list this is plain fine-tuning.
 
     The new checkpoint has the target's camera names, order of values and rate.
     """
-    source = _ReadOnce(source.folder, source.config)
     as_source = conform(target, source.config, cameras)
     config = retarget_config(source.config, target, cameras_for(source.config, target, cameras))
     target = conform(target, config)
-    recognizer = retarget_recognizer(source.recognizer(), source.config, config)
+    recognizer = retarget_recognizer(source.recognizer_weights, source.config, config)
     if labels is None:
         labels = label(source, as_source, seed)
         require_a_choice(labels, source.config, target)
@@ -73,7 +57,7 @@ def adapt(
         "source": source.fingerprint(),
         "data": target.fingerprint(),
         "labels": preferences,
-        "settings": [steps, seed],
+        "settings": [steps, seed, batch_size],
     }
     if config.cameras != source.config.cameras:
         job["cameras"] = config.cameras
@@ -85,13 +69,15 @@ def adapt(
     axes = vocabulary.with_ranges(source.config.axes, preferences)
     asked = {"axes": axes, "preference": vocabulary.usual(axes, preferences)}
     config = adapted_config(config, target).model_copy(update=asked)
-    network = retarget_network(source.network(), source.config, config)
+    torch.manual_seed(seed)
+    network = trainable(config, retarget_policy(source.policy_weights, source.config, config))
     corpus = Corpus(examples, config)
+    corpus.look_through(network.backbone, steps * batch_size if steps else _GENTLE[1] * sum(map(len, target)))
     familiar = familiarity(network, corpus)
     rate, passes = _GENTLE if familiar >= _FAMILIAR else _FULL
     steps = steps or run.default_steps(sum(map(len, target)), epochs=passes, most=4000)
-    sampler = Sampler(corpus, range(len(examples)), {}, BATCH_SIZE, augment=True)
-    history = fit(Objective(network), sampler, None, Schedule(steps, rate, seed), out, "Stage B")
+    sampler = Sampler(corpus, range(len(examples)), {}, batch_size, augment=True)
+    history = fit(Objective(network), sampler, None, Schedule(steps, Rates.around(rate), seed), out, "Stage B")
     labelled = sum(bool(example.preference) for example in examples)
     summary = {
         "steps": steps,

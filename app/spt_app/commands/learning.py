@@ -69,7 +69,23 @@ def train(
     skip_camera: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Do without this camera of the first data set.")
     ] = None,
-    backbone: Annotated[Literal["nano"], typer.Option(help="The network that acts and recognises.")] = "nano",
+    backbone: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="nano, or a Qwen3-VL's or SmolVLM's Hugging Face id or folder. "
+            "By default nano, or with a GPU Qwen/Qwen3-VL-4B-Instruct.",
+        ),
+    ] = None,
+    tune: Annotated[
+        Literal["lora", "language", "full"],
+        typer.Option(
+            help="Of a pretrained backbone: adapters, the whole language model, or that and the vision tower."
+        ),
+    ] = "lora",
+    image_size: Annotated[
+        int | None, typer.Option(min=16, max=1024, metavar="PX", help="The side of the pictures that the model sees.")
+    ] = None,
     head: Annotated[Literal["discrete", "l1"], typer.Option(help="The action head.")] = "discrete",
     steps: Steps = None,
     seed: Seed = 0,
@@ -91,14 +107,16 @@ def train(
     given = [labels_of(data, vocabulary, labels[i] if labels else None) for i, data in enumerate(opened)]
     from spt_training import run, stage_a
     from spt_training.matching import mix
-    from spt_training.recipes import Recipe
+    from spt_training.recipes import Recipe, usual_backbone
 
     mixed = mix(opened, pairs, list(map(camera_name, skip_camera or [])))
     _tell_notes(*mixed)
     for data in (data for data, found in zip(mixed, given, strict=True) if not found and not labels):
         print(f"note: {data.path}: It has no labels. They belong in {data.path / LABELS_FILE}.", file=sys.stderr)
     sources = list(zip(mixed, given, strict=True))
-    checkpoint = stage_a.train(sources, vocabulary, out, steps=steps, recipe=Recipe(head), seed=seed)
+    backbone = backbone or usual_backbone()
+    recipe = Recipe(head, backbone=backbone, tuning=tune, image_size=image_size)
+    checkpoint = stage_a.train(sources, vocabulary, out, steps=steps, recipe=recipe, seed=seed)
     summary = run.read_summary(checkpoint)
     lines = [f"{out} is trained on {summary['episodes']} episodes, and knows {describe(checkpoint.config.axes)}."]
     if (share := summary["validation_recognition"]) is not None:

@@ -2,20 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from spt.errors import UserError, validating
 from spt.files import JOB_FILE, staged, write_text
 from spt.model.config import FORMAT_VERSION, Config
-from spt.model.network import Network, Recognizer
+from spt.model.network import Network, Recognizer, Weights, filled
 
 CONFIG_FILE = "checkpoint.json"
 POLICY_FILE = "policy.safetensors"
@@ -46,29 +47,44 @@ class Checkpoint:
             return cls(folder, Config.model_validate(fields))
 
     @classmethod
-    def save(cls, folder: Path, config: Config, network: Network, recognizer: Recognizer | None = None) -> Self:
+    def save(
+        cls,
+        folder: Path,
+        config: Config,
+        policy: Weights,
+        recognizer: Weights | None = None,
+        dtype: torch.dtype = torch.float16,
+    ) -> Self:
         """The JSON comes last: a folder without it is an unfinished run, never a broken checkpoint."""
-        _write_weights(folder / POLICY_FILE, network)
+        _write_weights(folder / POLICY_FILE, policy, dtype)
         if recognizer is not None:
-            _write_weights(folder / RECOGNIZER_FILE, recognizer)
+            _write_weights(folder / RECOGNIZER_FILE, recognizer, dtype)
         write_text(folder / CONFIG_FILE, config.model_dump_json(indent=1))
         return cls(folder, config)
 
-    def network(self) -> Network:
-        network = Network(self.config)
-        _read_weights(self.folder / POLICY_FILE, network)
-        return network
+    @cached_property
+    def policy_weights(self) -> Weights:
+        """Checked once, and mapped from the file, so that processes share them. Nobody may change them."""
+        return _read_weights(self.folder / POLICY_FILE, lambda: Network(self.config))
 
-    def recognizer(self) -> Recognizer:
-        """As Stage A left it, frozen."""
-        if not self.config.adapted:
-            return self.network().recognizer.requires_grad_(False)
-        recognizer = Recognizer(self.config)
-        _read_weights(self.folder / RECOGNIZER_FILE, recognizer)
-        return recognizer.requires_grad_(False)
+    @cached_property
+    def recognizer_weights(self) -> Weights:
+        """As Stage A left them."""
+        if self.config.adapted:
+            return _read_weights(self.folder / RECOGNIZER_FILE, lambda: Recognizer(self.config))
+        parts = ((name.partition("."), weight) for name, weight in self.policy_weights.items())
+        return {name: weight for (owner, _, name), weight in parts if owner == "recognizer"}
+
+    def network(self, dtype: torch.dtype = torch.float32) -> Network:
+        weights = self.policy_weights
+        return filled(Network(self.config, dtype), weights)
+
+    def recognizer(self, dtype: torch.dtype = torch.float32) -> Recognizer:
+        weights = self.recognizer_weights
+        return filled(Recognizer(self.config, dtype), weights).requires_grad_(False)
 
     def fingerprint(self) -> str:
-        return _digest(self.network().state_dict()) + self.config.model_dump_json()
+        return digest(self.policy_weights) + self.config.model_dump_json()
 
 
 def _find(folder_or_name: str | Path) -> Path:
@@ -86,29 +102,37 @@ def _find(folder_or_name: str | Path) -> Path:
     )
 
 
-def _digest(weights: Mapping[str, Tensor]) -> str:
-    digest = hashlib.sha256()
+def digest(weights: Mapping[str, Tensor]) -> str:
+    summed = hashlib.sha256()
     for name in sorted(weights):
-        digest.update(weights[name].contiguous().numpy().data)
-    return digest.hexdigest()
+        summed.update(weights[name].cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return summed.hexdigest()
 
 
-def _write_weights(path: Path, module: nn.Module) -> None:
-    weights = {name: value.to("cpu", torch.float16).contiguous() for name, value in module.state_dict().items()}
+def _write_weights(path: Path, weights: Weights, dtype: torch.dtype) -> None:
+    weights = {
+        name: value.to("cpu", dtype if value.is_floating_point() else value.dtype).contiguous()
+        for name, value in weights.items()
+    }
     with staged(path) as draft:
-        draft.write_bytes(save(weights, metadata={"sha256": _digest(weights)}))  # `save_file` lets only its owner read
+        draft.touch()
+        usual_mode = draft.stat().st_mode
+        save_file(weights, draft, metadata={"sha256": digest(weights)})
+        draft.chmod(usual_mode)  # `save_file` lets only its owner read
 
 
-def _read_weights(path: Path, module: nn.Module) -> None:
+def _read_weights(path: Path, build: Callable[[], nn.Module]) -> Weights:
     try:
         with safe_open(path, "pt") as file:
             weights, metadata = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
     except (SafetensorError, OSError) as error:
         raise UserError(f"{path} is damaged or missing: {error}. {_RESTORE}") from None
-    if (metadata or {}).get("sha256") != _digest(weights):
+    if (metadata or {}).get("sha256") != digest(weights):
         raise UserError(f"{path} is damaged: its weights are not those that were saved. {_RESTORE}")
-    try:
-        module.load_state_dict(weights)
-    except RuntimeError:
-        raise UserError(f"{path} does not fit the model that {CONFIG_FILE} describes. {_RESTORE}") from None
-    module.eval()
+    if _shapes(weights) != _shapes(build().state_dict()):
+        raise UserError(f"{path} does not fit the model that {CONFIG_FILE} describes. {_RESTORE}")
+    return weights
+
+
+def _shapes(weights: Weights) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}

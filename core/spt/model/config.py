@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from spt.control.poses import ToolAxes, are_poses
 from spt.model.spaces import HandheldSpace, Space, SpaceName, make_space
@@ -12,6 +12,7 @@ FORMAT_VERSION = 1
 RHYTHM_FEATURES = 2
 
 HeadName = Literal["discrete", "l1"]
+Tuning = Literal["lora", "language", "full"]  # all but the last leave the vision tower as it is
 _Positive = Annotated[float, Field(gt=0)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -27,6 +28,21 @@ class NanoConfig(_Frozen):
     channels: int = Field(default=32, ge=2, le=512)
     keypoints: int = Field(default=32, ge=1, le=512)
     queries: int = Field(default=4, ge=1, le=64)
+
+
+class VlmConfig(_Frozen):
+    """A pretrained vision-language model. The checkpoint holds all of it, and needs nothing from `source`."""
+
+    name: Literal["qwen3_vl", "idefics3", "smolvlm"]
+    source: str  # a Hugging Face id, or a folder's name
+    architecture: dict[str, JsonValue]  # its config.json
+    tokenizer_bytes: int = Field(ge=1, le=2**28)
+    tower_size: int = Field(ge=16, le=2048)  # pictures are scaled to this from `image_size`
+    pixel_mean: tuple[float, float, float]
+    pixel_std: tuple[_Positive, _Positive, _Positive]
+    queries: int = Field(ge=1, le=1024)
+    template: str | None = None  # StarVLA's text, with {instruction} in it, between the images and the queries
+    tuning: Tuning = "lora"
 
 
 class Normalisation(_Frozen):
@@ -60,7 +76,7 @@ def code_names(action_names: tuple[str, ...], handheld: Handheld | None) -> tupl
 
 class Config(_Frozen):
     version: Literal[1] = 1
-    backbone: NanoConfig = NanoConfig()
+    backbone: NanoConfig | VlmConfig = Field(default=NanoConfig(), discriminator="name")
     head: HeadName = "discrete"
     bins: int = Field(default=48, ge=8, le=1024)
 

@@ -6,13 +6,15 @@ import torch
 from torch import Tensor
 
 from spt.model.checkpoint import Checkpoint
+from spt.model.precision import device_for, quick_dtype, running
 from spt.preference import Prompt
 
 
 class Engine:
     def __init__(self, checkpoint: Checkpoint, device: str | None = None) -> None:
-        self._device = device or "cpu"
-        self._network = checkpoint.network().to(self._device)
+        self._config = checkpoint.config
+        self._device = torch.device(device or device_for(self._config))
+        self._network = checkpoint.network(quick_dtype(self._device)).to(self._device)
 
     @torch.inference_mode()
     def complete(
@@ -20,6 +22,7 @@ class Engine:
     ) -> tuple[Tensor, Tensor]:
         """A batch of chunks' codes, and which are settled. All tensors come from the CPU, and go back to it."""
         images, features, codes, known, needed = (x.to(self._device) for x in (images, features, codes, known, needed))
-        queries = self._network.read_queries(images, features, prompts)
+        with running(self._config, self._device):
+            queries = self._network.read_queries(images, features, prompts)
         codes, known = self._network.head.complete(queries, codes, known, needed)
         return codes.cpu(), known.cpu()

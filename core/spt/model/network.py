@@ -1,16 +1,19 @@
 """The trainable parts, built from a checkpoint's description."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from spt.model.backbone import Backbone
-from spt.model.config import Config
+from spt.model.config import Config, NanoConfig
 from spt.model.heads import DiscreteHead, L1Head
-from spt.model.nano import Nano
 from spt.model.transforms import Transforms
 from spt.preference import Prompt
+
+Weights = dict[str, Tensor]
+_Module = TypeVar("_Module", bound=nn.Module)
 
 PATH_ORIGINS = 4  # a path gives each feature as it is, and from its first, last and mean value
 _LOGITS_PER_GRADE = 4.0
@@ -22,6 +25,24 @@ def grades(logits: Tensor) -> Tensor:
     return (logits - logits.mean(dim=-1, keepdim=True)) / _LOGITS_PER_GRADE + 1 / logits.shape[-1]
 
 
+def filled(module: _Module, weights: Weights) -> _Module:
+    module.load_state_dict(weights)
+    return module.eval()
+
+
+def _backbone(config: Config, dtype: torch.dtype) -> Backbone:
+    """Each kind is imported only when it is used, which takes seconds."""
+    path_width = PATH_ORIGINS * config.path_features + 1
+    if isinstance(config.backbone, NanoConfig):
+        from spt.model.nano import Nano
+
+        features = len(config.normalisation.state_mean)
+        return Nano(config.backbone, len(config.cameras), config.image_size, features, path_width)
+    from spt.model.vlm.backbone import Vlm
+
+    return Vlm(config, path_width, dtype)
+
+
 class Recognizer(nn.Module):
     """The backbone answers an axis's question from the fewest inputs that will do.
 
@@ -29,13 +50,11 @@ class Recognizer(nn.Module):
     so what the source tasks don't need is shut out, and can't mislead on a task where it behaves quite differently.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, dtype: torch.dtype = torch.float32) -> None:
         super().__init__()
         self.axes, self.graded, self._ungated = config.axes, config.graded, config.clip_shares
         self.grades, self.rhythm = config.grades, config.clip_rhythm
-        features = len(config.normalisation.state_mean)
-        path_width = PATH_ORIGINS * config.path_features + 1
-        self.backbone: Backbone = Nano(config.backbone, len(config.cameras), config.image_size, features, path_width)
+        self.backbone = _backbone(config, dtype)
         self.gates = nn.Parameter(torch.full((len(self.axes), config.path_features + 1), 2 / _GATE_PACE))
 
     def _gate_logits(self, axis: str) -> Tensor:
@@ -71,11 +90,14 @@ class Recognizer(nn.Module):
 
 
 class Network(nn.Module):
-    """The action head reads the recognizer's own backbone."""
+    """The action head reads the recognizer's own backbone.
 
-    def __init__(self, config: Config) -> None:
+    Only pretrained weights take the `dtype`. Unless it is float32, the network must run under autocast.
+    """
+
+    def __init__(self, config: Config, dtype: torch.dtype = torch.float32) -> None:
         super().__init__()
-        self.recognizer = Recognizer(config)
+        self.recognizer = Recognizer(config, dtype)
         self._proprioception = config.proprioception
         width, queries = self.backbone.width, self.backbone.queries
         self.head = (

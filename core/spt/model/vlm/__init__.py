@@ -1,0 +1,1 @@
+"""Pretrained vision-language models as backbones."""
