@@ -11,9 +11,9 @@ from spt.arrays import Floats, Pixels
 from spt.data.episode import Dataset
 from spt.data.labels import Label
 from spt.errors import UserError
+from spt.model.precision import best_device, quick_dtype
 from spt.preference import Axes, Axis
 from spt.progress import track
-from spt_training.loop import has_bfloat16
 from spt_training.recipes import paper_shares
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -21,7 +21,7 @@ MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 class _Model:
     def __init__(self) -> None:
-        dtype = torch.bfloat16 if has_bfloat16() else torch.float32
+        dtype = quick_dtype(best_device())
         try:
             self._processor = AutoProcessor.from_pretrained(MODEL, do_image_splitting=False)
             self._model = AutoModelForImageTextToText.from_pretrained(MODEL, dtype=dtype)

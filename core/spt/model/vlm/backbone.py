@@ -74,7 +74,7 @@ class Vlm(Backbone):
                 pixels = nn.functional.interpolate(pixels, shape, mode="bicubic", antialias=True)
                 pixels = (pixels + 0.5).floor().clamp(0, 255)
         seen = self.family.see(self.model, (pixels - self.pixel_mean) / self.pixel_std)
-        return seen.unflatten(0, images.shape[:-3])
+        return seen.reshape(*images.shape[:-3], *seen.shape[1:])
 
     def read_queries(self, images: Tensor, features: Tensor, prompts: Sequence[Prompt]) -> Tensor:
         seen = self.see(images)
@@ -116,10 +116,10 @@ class Vlm(Backbone):
     def _read(self, packing: Packing, seen: Tensor | None, soft: Tensor) -> Tensor:
         """The stream after the last layer, (tokens, width). `soft` fills the first of the scripts' soft places."""
         language = self.language
-        levels = () if seen is None else seen.flatten(0, -4).transpose(0, 1).flatten(1, 2).float()
+        levels = [] if seen is None else list(seen.flatten(0, -4).transpose(0, 1).flatten(1, 2).float())
         hidden = language.embed_tokens(packing.tokens).float()
         hidden = hidden.index_copy(0, packing.soft[:, : soft.shape[1]].flatten(), soft.flatten(0, 1).float())
-        hidden = (hidden.index_copy(0, packing.images, levels[0]) if len(levels) else hidden)[None]
+        hidden = (hidden.index_copy(0, packing.images, levels[0]) if levels else hidden)[None]
         positions = packing.positions[:, None] if self.family.grid_positions else packing.positions[:1]
         turns = language.rotary_emb(hidden, positions)
         for depth, layer in enumerate(language.layers, start=1):

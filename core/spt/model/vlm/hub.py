@@ -60,8 +60,8 @@ class Pretrained:
                 architecture=self.architecture,
                 tokenizer_bytes=len(self.tokenizer),
                 tower_size=image_size,
-                pixel_mean=self.preprocessing.get("image_mean"),
-                pixel_std=self.preprocessing.get("image_std"),
+                pixel_mean=self.preprocessing.get("image_mean", ()),
+                pixel_std=self.preprocessing.get("image_std", ()),
                 queries=queries,
                 template=template,
                 tuning=tuning,
@@ -74,11 +74,12 @@ class Pretrained:
         """Named as in a `Vlm`, and in the files' own precision."""
         folder = _fetch(self.source, _DESCRIPTION + _WEIGHTS)
         try:
-            whole, loading = AutoModelForImageTextToText.from_pretrained(
+            loaded: Any = AutoModelForImageTextToText.from_pretrained(
                 folder, config=architecture_of(config), use_safetensors=True, output_loading_info=True
             )
         except (OSError, RuntimeError, SafetensorError) as error:
             raise UserError(f"can't read the weights of {self.source}: {error}") from None
+        whole, loading = loaded
         if missing := sorted(loading["missing_keys"]):
             raise UserError(f"{self.source} lacks {len(missing)} weights, such as {missing[0]}. Copy it again.")
         weights = whole.state_dict() | {"tokenizer": torch.frombuffer(bytearray(self.tokenizer), dtype=torch.uint8)}

@@ -39,12 +39,13 @@ class Qwen3Vl(Family):
         hidden = (hidden + (visual.pos_embed(rows) * shares[..., None]).sum(dim=1)).flatten(0, 1)
         turns = tuple(each.repeat(images, 1) for each in visual.rotary_emb(hidden, places))
         whole, attend = torch.tensor([0, len(hidden)], device="cpu"), partial(_attend_within, images)
-        deep = []
+        deep: list[Tensor] = []
         for depth, block in enumerate(visual.blocks):
             hidden = block(hidden, cu_seqlens=whole, position_embeddings=turns, attend=attend)
             if depth in visual.deepstack_visual_indexes:
                 deep.append(visual.deepstack_merger_list[len(deep)](hidden))
-        return torch.stack([visual.merger(hidden), *deep]).unflatten(1, (images, -1)).transpose(0, 1)
+        levels: Tensor = torch.stack([visual.merger(hidden), *deep]).unflatten(1, (images, -1))
+        return levels.transpose(0, 1)
 
 
 @cache

@@ -53,11 +53,17 @@ class Writer:
         return tuple(self._tokenizer.encode(text.encode(errors="replace").decode(), add_special_tokens=False).ids)
 
     def _markup(self, pieces: Sequence[str]) -> list[int]:
-        return [
-            token
-            for piece in pieces
-            for token in ([self._tokenizer.token_to_id(piece)] if piece[0] == "<" else self.words(piece))
-        ]
+        tokens: list[int] = []
+        for piece in pieces:
+            if not piece.startswith("<"):
+                tokens += self.words(piece)
+            elif (token := self._tokenizer.token_to_id(piece)) is not None:
+                tokens.append(token)
+            else:
+                raise UserError(
+                    f"the backbone's tokenizer lacks {piece}. Use a model that is tuned for chat (Instruct)."
+                )
+        return tokens
 
     def _write(self, text: str, images: int, states: int, closing: tuple[str, ...], queries: int) -> Script:
         family, text_first = self._family, self._template is None
