@@ -61,7 +61,7 @@ class Writer:
                 tokens.append(token)
             else:
                 raise UserError(
-                    f"the backbone's tokenizer lacks {piece}. Use a model that is tuned for chat (Instruct)."
+                    f"the backbone's tokenizer lacks {piece}. Use its Instruct version."
                 )
         return tokens
 
