@@ -119,6 +119,7 @@ def install_system_packages(python: str | Path) -> None:
 def install_packages(ros: bool) -> None:
     wheels = [] if ros else ["-r", "requirements/ros.txt"]
     run(PYTHON, "-m", "pip", "install", "-c", "requirements/python.txt", "-e", ".[all,dev]", *wheels)
+    run(PYTHON, "-m", "pip", "install", "--no-deps", "-r", "requirements/openpi.txt")
     # The wheels name their build machine's Python headers, and CMake rejects a folder that doesn't exist.
     for export in VENV.glob("share/*/cmake/*_generator_pyExport.cmake"):
         export.write_text(re.sub(r'"/opt/python/[^"]*"', '""', export.read_text()))

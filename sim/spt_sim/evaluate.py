@@ -27,7 +27,7 @@ from spt_sim.world import CAMERAS
 
 @dataclass(frozen=True)
 class Setting:
-    checkpoint: Path
+    checkpoint: Path | str  # a folder, or a server's URL
     task: Task
     seed: int = 0
     delay_s: float = 0.0
@@ -60,7 +60,7 @@ def require_runnable(config: Config) -> None:
 
 
 @cache
-def _policy(checkpoint: Path) -> Policy:
+def _policy(checkpoint: Path | str) -> Policy:
     return Policy.load(checkpoint)
 
 

@@ -11,6 +11,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on std
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes everything that is left to chance.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder.", show_default=False)]
 CheckpointName = Annotated[str, typer.Argument(metavar="CHECKPOINT", help="A folder, or a bundled checkpoint's name.")]
+PolicyName = Annotated[
+    str, typer.Argument(metavar="CHECKPOINT", help="A folder, a bundled checkpoint's name, or a server's URL.")
+]
 DatasetPath = Annotated[
     Path,
     typer.Argument(metavar="DATASET", help="A folder of LeRobot, RoboTwin or FastUMI recordings, or of ROS 2 bags."),

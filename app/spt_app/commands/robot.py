@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from spt_app.commands.common import AxesFile, CheckpointName, Json, Seed
+from spt_app.commands.common import AxesFile, Json, PolicyName, Seed
 
 RigFile = Annotated[
     Path | None, typer.Option("--rig", metavar="FILE", help="A robot cell. By default, the virtual one.")
@@ -13,7 +13,7 @@ RigFile = Annotated[
 
 
 def run(
-    checkpoint: CheckpointName,
+    checkpoint: PolicyName,
     preference: Annotated[str, typer.Option(help="Such as far or clearance=far.", show_default=False)],
     rig: RigFile = None,
     episodes: Annotated[int | None, typer.Option(min=1, max=10_000, help="How many to run. By default, one.")] = None,

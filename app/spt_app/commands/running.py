@@ -1,14 +1,15 @@
 """`spt eval`, `spt film` and `spt demo`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spt_app.commands.common import (
-    CheckpointName,
     Json,
     OutFolder,
+    PolicyName,
     Seed,
     Steps,
     require_extras,
@@ -18,22 +19,23 @@ from spt_app.commands.common import (
 )
 
 if TYPE_CHECKING:
-    from spt.model.checkpoint import Checkpoint
     from spt.preference import Preference
-    from spt_sim.task import Task
+    from spt_sim.evaluate import Setting
 
 TaskName = Annotated[str | None, typer.Option("--task", help="By default, the one that the checkpoint was trained on.")]
 Asked = Annotated[str, typer.Option("--preference", help="Such as far or clearance=far. By default, each in turn.")]
 Rollouts = Annotated[int, typer.Option("--episodes", min=1, max=10_000, help="Rollouts for each command.")]
 
 
-def _asked(checkpoint: str, task: str | None, preference: str) -> tuple["Checkpoint", "Task", list["Preference"]]:
+def _asked(checkpoint: str, task: str | None, preference: str, seed: int) -> tuple["Setting", list["Preference"]]:
+    """The setting's delay is the network's, in whole hundredths of a second so that the same seed scores the same."""
     from spt.errors import UserError
-    from spt.model.checkpoint import Checkpoint
+    from spt.model.policy import open_source
     from spt.preference import format_preference, parse_preference
+    from spt.remote.client import Server
     from spt_sim.task import load_task
 
-    opened = Checkpoint.open(checkpoint)
+    opened = open_source(checkpoint)
     axes = opened.config.axes
     asked = parse_preference(preference, axes)
     if not (task := task or opened.config.task):
@@ -41,17 +43,19 @@ def _asked(checkpoint: str, task: str | None, preference: str) -> tuple["Checkpo
     loaded = load_task(task)
     parse_preference(format_preference(asked), loaded.vocabulary, f"The task {loaded.name}")
     require_simulator()
-    from spt_sim.evaluate import require_runnable
+    from spt_sim.evaluate import Setting, require_runnable
 
     require_runnable(opened.config)
     commands = loaded.commands(asked)
     for command in commands:
         parse_preference(format_preference(command), axes)
-    return opened, loaded, commands
+    if isinstance(opened, Server):
+        return Setting(opened.url, loaded, seed, round(opened.network_s(), 2)), commands
+    return Setting(opened.folder, loaded, seed), commands
 
 
 def evaluate(
-    checkpoint: CheckpointName,
+    checkpoint: PolicyName,
     task: TaskName = None,
     preference: Asked = "",
     episodes: Rollouts = 20,
@@ -64,25 +68,27 @@ def evaluate(
     from spt.preference import format_preference
     from spt_app.scores import Scores
 
-    opened, loaded, commands = _asked(checkpoint, task, preference)
+    setting, commands = _asked(checkpoint, task, preference, seed)
     from spt_sim import evaluate as simulation
 
-    rollouts = simulation.evaluate(
-        simulation.Setting(opened.folder, loaded, seed, delay_ms / 1000), commands, episodes, record=record
-    )
+    network_ms = round(1000 * setting.delay_s)
+    delayed = replace(setting, delay_s=(delay_ms + network_ms) / 1000)
+    rollouts = simulation.evaluate(delayed, commands, episodes, record=record)
     by_command = {format_preference(c): Scores.of([r for r in rollouts if r.preference == c]) for c in commands}
     overall = Scores.of(rollouts)
     result = {
-        "task": loaded.name,
+        "task": setting.task.name,
+        "delay_ms": delay_ms + network_ms,
         **overall.to_json(),
         "commands": [{"preference": name, **scores.to_json()} for name, scores in by_command.items()],
     }
     rows = [(name, *scores.cells()) for name, scores in (by_command | {"all": overall}).items()]
-    show(as_json, result, table([loaded.name, *Scores.HEADINGS], rows), "In brackets: 95% intervals.")
+    notes = [f"The network adds {network_ms} ms to the delay."] if network_ms else []
+    show(as_json, result, table([setting.task.name, *Scores.HEADINGS], rows), "In brackets: 95% intervals.", *notes)
 
 
 def film(
-    checkpoint: CheckpointName,
+    checkpoint: PolicyName,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A new GIF.", show_default=False)],
     task: TaskName = None,
     preference: Asked = "",
@@ -98,12 +104,10 @@ def film(
     if out.exists() or out.suffix.lower() != ".gif":
         raise UserError(f"{out} {'already exists' if out.exists() else 'is not a .gif'}. Choose a new GIF for --out.")
     require_parent(out)
-    opened, loaded, commands = _asked(checkpoint, task, preference)
+    setting, commands = _asked(checkpoint, task, preference, seed)
     from spt.progress import track
     from spt_sim import film as filming
-    from spt_sim.evaluate import Setting
 
-    setting = Setting(opened.folder, loaded, seed)
     films = [filming.film(setting, command, episode) for command in track(commands, "Filming", len(commands))]
     with staged(out) as draft:
         draft.write_bytes(filming.side_by_side([(format_preference(x.preference), frames) for x, frames in films]))

@@ -36,14 +36,17 @@ def serve(
 
     access = Access(host, api_key, name or ())
     listener = Listener(access.host, port, tls_cert, tls_key)
-    from spt.model.policy import Policy
     from spt_app.server.app import create_app
+    from spt_app.server.loading import load
 
-    policy = Policy.load(checkpoint, device)
+    policy = load(checkpoint, device)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         routers: list[APIRouter] = []
         app = create_app(policy, access, routers)
         result = {"url": listener.url, "port": listener.port, "key": access.keyed}
-        show(as_json, result, f"Serving {checkpoint} at {listener.url}. Ctrl-C ends it.")
-        sys.stdout.flush()
-        listener.run(app)
+
+        def announce() -> None:
+            show(as_json, result, f"Serving {checkpoint} at {listener.url}. Ctrl-C ends it.")
+            sys.stdout.flush()
+
+        listener.run(app, announce)

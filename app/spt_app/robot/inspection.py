@@ -124,9 +124,9 @@ def _views(rig: Rig, images: dict[str, Pixels]) -> Check:
 
 
 def _checkpoint(cell: Cell, checkpoint: str) -> str:
-    from spt.model.checkpoint import Checkpoint
+    from spt.model.policy import open_source
 
-    config = Checkpoint.open(checkpoint).config
+    config = open_source(checkpoint).config
     require_match(config, cell.rig, cell.camera_names)
     if not config.handheld:
         return "its cameras, joints and tool are the rig's"

@@ -7,9 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cv2
-import torch
-
 from spt.data.rollouts import ROLLOUTS_FILE
 from spt.errors import UserError
 from spt.hardware.camera import Camera
@@ -39,10 +36,7 @@ class Job:
     """Constructing it checks all that can be checked without the robot."""
 
     def __init__(self, checkpoint: str, preference: str, rig: Rig, task: str | None, seed: int) -> None:
-        # The other cores are the servo's.
-        torch.set_num_threads(1)
-        cv2.setNumThreads(1)
-        self._policy, self._rig, self._seed = Policy.load(checkpoint), rig, seed
+        self._policy, self._rig, self._seed = Policy.beside_arm(checkpoint), rig, seed
         self._checkpoint = checkpoint
         self._preference = parse_preference(preference, self._policy.config.axes)
         if rig.physical and task:

@@ -1,14 +1,26 @@
 """The server's routes, put together."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Depends, FastAPI, WebSocket
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from spt.model.policy import Policy
+from spt.remote import wire
 from spt_app.server.access import Access
+from spt_app.server.batcher import Batcher
+from spt_app.server.conversation import Conversation
 from spt_app.server.guard import PAGES, Guard
+from spt_app.server.json_api import json_routes
+from spt_app.server.limits import STUCK_S
+from spt_app.server.metadata import Metadata
+from spt_app.server.metrics import Metrics
 
 
 def create_app(policy: Policy, access: Access, routers: Iterable[APIRouter] = ()) -> FastAPI:
@@ -16,9 +28,48 @@ def create_app(policy: Policy, access: Access, routers: Iterable[APIRouter] = ()
 
     Taken are the WebSocket at `/`, `/v1`, `/healthz`, `/metrics`, `/docs`, `/openapi.json`, `/pages` and `/sign-in`.
     """
-    app = FastAPI(title="SPT policy server", docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, access=access)
-    app.get("/healthz", response_class=PlainTextResponse)(lambda: "OK\n")
+    metadata, metrics = Metadata.of(policy), Metrics()
+    batcher, greeting = Batcher(policy, metrics), wire.pack(metadata.model_dump(mode="json"))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with batcher.running(asyncio.get_running_loop()):
+            yield
+
+    app = FastAPI(
+        title="SPT policy server",
+        description="A robot uses openpi's protocol on the WebSocket at `/`, which also has real-time chunking.",
+        version=version("spt"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+    )
+    app.add_middleware(Guard, access=access, metrics=metrics)
+    keyed = [Depends(HTTPBearer(auto_error=False))] if access.keyed else []  # for the page only: the guard checks it
+    app.include_router(json_routes(policy, metadata, batcher, metrics), dependencies=keyed)
+
+    @app.websocket("/")
+    async def converse(socket: WebSocket) -> None:
+        await Conversation(socket, policy, batcher, metrics).hold(greeting)
+
+    plain = APIRouter(default_response_class=PlainTextResponse, tags=["monitoring"])
+
+    @plain.get("/healthz", summary="Whether the policy answers", responses={503: {"description": "It is stuck"}})
+    async def health() -> PlainTextResponse:
+        if batcher.stuck:
+            return PlainTextResponse(f"One batch has taken more than {STUCK_S:g} s.\n", 503)
+        return PlainTextResponse("OK\n")
+
+    @plain.get("/metrics", summary="Figures for Prometheus", dependencies=keyed)
+    async def figures() -> PlainTextResponse:
+        return PlainTextResponse(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @plain.get("/docs", include_in_schema=False)
+    async def docs() -> FileResponse:
+        return FileResponse(PAGES / "docs.html")
+
+    app.include_router(plain)
+    app.mount("/pages/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/pages", StaticFiles(directory=PAGES))
     for router in routers:
         app.include_router(router, include_in_schema=False)

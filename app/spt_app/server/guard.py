@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from spt_app.server import limits
 from spt_app.server.access import Access, cookie_name, from_another_site, offered_key
 from spt_app.server.limits import Allowance
+from spt_app.server.metrics import Metrics
 
 PAGES = Path(__file__).parent / "pages"
 API = "/v1"
@@ -52,8 +53,8 @@ class _Refusal(Exception):
 class Guard:
     """ASGI middleware. What another site or a stranger sends never counts against a rightful client's limits."""
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access = app, access
+    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics) -> None:
+        self._app, self._access, self._metrics = app, access, metrics
         self._requests = Allowance(limits.REQUESTS_PER_S, 2 * limits.REQUESTS_PER_S)
         self._wrong_keys = Allowance(limits.WRONG_KEYS_PER_S, limits.WRONG_KEYS)
         self._sockets = 0
@@ -72,6 +73,7 @@ class Guard:
                 self._check_rate(connection)
             await (self._request if scope["type"] == "http" else self._socket)(scope, receive, send)
         except _Refusal as refusal:
+            self._metrics.refusals.labels(refusal.status).inc()
             await refusal.response(connection)(scope, receive, send)
         except ClientDisconnect:
             pass

@@ -5,7 +5,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -47,22 +47,29 @@ class _Connection(H11Protocol):
 
 
 class Listener:
-    """Constructing it takes the port, so that a mistake shows before the policy loads. Port 0 is any free one."""
+    """Constructing it takes the port, so that a mistake shows before the policy loads. Port 0 is any free one.
+
+    Until it runs, connections are refused, which a client that waits for its server takes as "not yet".
+    """
 
     def __init__(self, host: str, port: int, certificate: Path | None = None, private_key: Path | None = None) -> None:
         self._tls = _tls(certificate, private_key)
+        self._socket = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
         try:
-            self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+            self._socket.bind((host, port))
         except (OSError, TypeError) as error:
+            self._socket.close()
             raise UserError(f"can't listen on {host}, port {port}: {error}. Choose another --port or --host.") from None
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.port: int = self._socket.getsockname()[1]
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"{'https' if self._tls else 'http'}://{f'[{name}]' if ':' in name else name}:{self.port}"
 
-    def run(self, app: ASGIApp) -> None:
+    def run(self, app: ASGIApp, announce: Callable[[], None]) -> None:
         """Until a signal, which is raised again once the clients are closed."""
-        self._server(app).run([self._socket])
+        server = self._server(app)
+        announce()
+        server.run([self._socket])
 
     @contextmanager
     def running(self, app: ASGIApp) -> Iterator[str]:
@@ -79,6 +86,7 @@ class Listener:
             thread.join()
 
     def _server(self, app: ASGIApp) -> uvicorn.Server:
+        self._socket.listen()
         tls = self._tls
         config = uvicorn.Config(
             app,

@@ -1,40 +1,62 @@
-"""A checkpoint that acts. It keeps no state between calls, so one policy can serve many robots."""
+"""A checkpoint that acts, here or on a server. It keeps no state between calls, so it can serve many robots."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
+import cv2
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from spt.arrays import Floats, Pixels
-from spt.control.chunk import Chunk, Observation
-from spt.control.poses import has_unit_quaternion
+from spt.control.chunk import Observation
 from spt.control.scheduler import Plan, Prior
-from spt.data.episode import camera_name
 from spt.errors import UserError
-from spt.model.checkpoint import Checkpoint
-from spt.model.engine import Engine
-from spt.model.transforms import Transforms
+from spt.model.request import Request
 from spt.preference import Preference, Prompt, format_preference, parse_preference
+from spt.remote.address import is_url
+from spt.remote.client import Server
+
+if TYPE_CHECKING:
+    from spt.model.checkpoint import Checkpoint
+    from spt.model.local import Local
+
+
+def open_source(checkpoint: str | Path, api_key: str | None = None) -> "Checkpoint | Server":
+    """A folder, a bundled name or a server's URL. No weights are read, and a URL needs no torch."""
+    if is_url(checkpoint):
+        return Server(str(checkpoint), api_key)
+    from spt.model.checkpoint import Checkpoint
+
+    return Checkpoint.open(checkpoint)
 
 
 class Policy:
-    def __init__(self, checkpoint: Checkpoint, device: str | None = None) -> None:
-        self.config = checkpoint.config
+    """Any thread may call it."""
+
+    def __init__(self, source: "Checkpoint | Server", device: str | None = None) -> None:
+        self.source, self.config = source, source.config
         self.cameras = self.config.cameras
         self.state_dim = len(self.config.state_names)
         self.action_names = self.config.action_names
         self.horizon = self.config.horizon
         self.period_s = 1 / self.config.rate_hz
-        self._engine = Engine(checkpoint, device)
-        self._transforms = Transforms(self.config)
+        self._planner = source if isinstance(source, Server) else _local(source, device)
 
     @classmethod
-    def load(cls, checkpoint: str | Path, device: str | None = None) -> Self:
-        """From a folder, or the name of a bundled checkpoint."""
-        return cls(Checkpoint.open(checkpoint), device)
+    def load(cls, checkpoint: str | Path, device: str | None = None, *, api_key: str | None = None) -> Self:
+        """From a folder, the name of a bundled checkpoint, or the URL of `spt serve`, whose key is in SPT_API_KEY."""
+        return cls(open_source(checkpoint, api_key), device)
+
+    @classmethod
+    def beside_arm(cls, checkpoint: str) -> Self:
+        """As `load`, and this process then computes on one core. The others are the servo's."""
+        cv2.setNumThreads(1)
+        if not is_url(checkpoint):
+            import torch
+
+            torch.set_num_threads(1)
+        return cls.load(checkpoint)
 
     def act(
         self,
@@ -60,51 +82,27 @@ class Policy:
         asked = parse_preference(text, axes) or self.config.preference
         return Prompt.of(instruction or self.config.instruction, asked, axes)
 
-    @torch.inference_mode()
     def plan(self, observation: Observation, prompt: Prompt, prior: Prior | None = None) -> Plan:
         """A chunk that keeps what `prior` has settled. Without one, the whole chunk is decoded afresh."""
-        state = self._checked_state(observation.state)
-        images = torch.from_numpy(np.stack([self._checked_image(observation.images, name) for name in self.cameras]))
-        features = self._transforms.features(state)
-        if prior is None:
-            codes = torch.zeros(self.horizon, len(self.config.code_names))
-            known, needed = codes.bool(), self.horizon
-        else:
-            codes = self._transforms.codes(prior.targets, state)
-            known, needed = torch.from_numpy(prior.settled), prior.needed
-        codes, known = self._engine.complete(
-            images[None], features[None], [prompt], codes[None], known[None], torch.tensor([needed])
-        )
-        targets = self._transforms.targets(codes[0], state)
-        kept = prior.committed if prior and known[0, : prior.committed].all() else 0
-        if prior:
-            targets[:kept] = prior.targets[:kept]  # exactly, which their codes are not
-        targets = self._transforms.smoothed(targets, state, fixed=kept)
-        chunk = Chunk(observation.stamp_s, self.period_s, self.action_names, targets)
-        return Plan(chunk, known[0].numpy())
+        return self._planner.plans([Request.of(self.config, observation, prompt, prior)])[0]
 
-    def _checked_state(self, state: Floats) -> Floats:
-        if state.shape != (self.state_dim,):
-            raise UserError(
-                f"the state has shape {state.shape}. "
-                f"This checkpoint needs {self.state_dim} values: {', '.join(self.config.state_names)}."
-            )
-        if not np.isfinite(state).all():
-            raise UserError(f"the state must be finite numbers, but is {state.tolist()}.")
-        if self.config.handheld and not has_unit_quaternion(state):
-            raise UserError(f"qx, qy, qz and qw must be a quaternion of length 1, but are {state[3:7].tolist()}.")
-        return state.astype(np.float64)
+    def plan_all(self, requests: Sequence[Request]) -> list[Plan | Exception]:
+        """As one batch. A request that fails does so alone, and its error takes the place of its plan."""
+        try:
+            return [*self._planner.plans(requests)]
+        except Exception as error:
+            if len(requests) == 1:
+                return [error]
+        return [self.plan_all([request])[0] for request in requests]
 
-    def _checked_image(self, images: Mapping[str, Pixels], camera: str) -> Pixels:
-        given = {camera_name(key): image for key, image in images.items()}
-        if camera not in given:
-            raise UserError(
-                f'camera "{camera}" is missing. '
-                f"This checkpoint needs {', '.join(self.cameras)}, and got {', '.join(given) or 'none'}."
-            )
-        image = np.asarray(given[camera])
-        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-            raise UserError(
-                f'camera "{camera}" gave {image.dtype} of shape {image.shape}. Give RGB uint8, (height, width, 3).'
-            )
-        return self._transforms.shrink(image)
+
+def _local(checkpoint: "Checkpoint", device: str | None) -> "Local":
+    import torch
+
+    from spt.model.local import Local
+
+    try:
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(f'torch can\'t use the device "{device}": {error}. Set it to cpu.') from None
+    return Local(checkpoint, device)

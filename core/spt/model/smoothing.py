@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from spt.arrays import Floats
+from spt.arrays import Floats, Ints
 
 
 def is_gripper(name: str) -> bool:
@@ -22,7 +22,12 @@ def _filter(rows: int, fixed: int, cycles_per_row: float) -> Floats:
     return np.asarray(np.linalg.inv(np.eye(rows) + penalty))
 
 
-def smooth(targets: Floats, names: Sequence[str], cycles_per_row: float, fixed: int = 0) -> Floats:
-    """`targets` is (..., rows, names). The first `fixed` rows stay, and the rest run on from them. Grippers stay."""
-    smoothed = _filter(targets.shape[-2], fixed, cycles_per_row) @ targets
+def smooth(targets: Floats, names: Sequence[str], cycles_per_row: float, fixed: int | Ints = 0) -> Floats:
+    """`targets` is (..., rows, names). The first `fixed` rows stay, and the rest run on from them. Grippers stay.
+
+    `fixed` may give a count for each chunk of a batch.
+    """
+    rows = targets.shape[-2]
+    filters = np.array([_filter(rows, count, cycles_per_row) for count in np.ravel(fixed).tolist()])
+    smoothed = filters.reshape(*np.shape(fixed), rows, rows) @ targets
     return np.where([is_gripper(name) for name in names], targets, smoothed)

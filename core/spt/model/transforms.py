@@ -1,12 +1,12 @@
 """From observations and actions to tensors and back: the same code for training, evaluation and the robot."""
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
-from spt.arrays import Floats, Pixels
+from spt.arrays import Floats, Ints, Pixels
 from spt.model.config import Config
+from spt.model.request import shrink
 from spt.model.smoothing import smooth
 
 FAR_OUT = 6.0  # a feature that hardly varied in training must not swamp the rest when it does
@@ -21,8 +21,7 @@ class Transforms:
         self._center, self._reach = np.array(scales.action_center), np.array(scales.action_reach)
 
     def shrink(self, image: Pixels) -> Pixels:
-        """The whole picture, at the network's size."""
-        return np.asarray(cv2.resize(image, (self._size, self._size), interpolation=cv2.INTER_AREA))
+        return shrink(image, self._size)
 
     def features(self, state: Floats) -> Tensor:
         return self._normalised(self._space.features(state))
@@ -41,7 +40,7 @@ class Transforms:
     def targets(self, codes: Tensor, state: Floats) -> Floats:
         return self._space.decode(codes.double().cpu().numpy() * self._reach + self._center, state)
 
-    def smoothed(self, targets: Floats, state: Floats, fixed: int) -> Floats:
+    def smoothed(self, targets: Floats, state: Floats, fixed: int | Ints) -> Floats:
         config = self._config
         cycles_per_row = config.bandwidth_hz * (1 / config.rate_hz)
         if not config.handheld:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from spt.errors import UserError
+from spt.hardware.faults import Fault
 from spt.robotwin.models import LegacyModel
 
 _MOST_BYTES = 64 << 20
@@ -32,7 +33,7 @@ def _answer(model: LegacyModel, message: bytes) -> dict[str, Any]:
         if request["cmd"] == "get_action":
             return {"res": model.get_action(request["obs"]).tolist()}
         return _refusal(f"unknown command {request['cmd']!r}. Send get_action or reset_model.")
-    except UserError as error:
+    except (UserError, Fault) as error:
         return _refusal(str(error))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         return _refusal(f"a request is malformed ({error!r}). The task config's data_type needs rgb and qpos.")
@@ -83,7 +84,7 @@ class LegacyServer(socketserver.ThreadingTCPServer):
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m spt.robotwin.legacy_server", description=__doc__)
-    parser.add_argument("checkpoint")
+    parser.add_argument("checkpoint", help="A folder, or the URL of `spt serve`.")
     parser.add_argument("--preference", help="A value, or axis=value.")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--port", type=int, default=19000)

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from spt.arrays import Floats, Pixels
@@ -25,12 +24,7 @@ class _Model:
             raise UserError("no checkpoint is given. Set `checkpoint` after --overrides.")
         if settings.get("action_type") not in (None, "joint", "qpos"):
             raise UserError(f"action_type is {settings['action_type']}, but SPT gives joints. Set it to joint.")
-        device = str(settings.get("device") or "cpu")
-        try:
-            torch.empty(0, device=device)
-        except (RuntimeError, AssertionError) as error:
-            raise UserError(f'torch can\'t use the device "{device}": {error}. Set it to cpu.') from None
-        self._policy = Policy.load(str(settings["checkpoint"]), device)
+        self._policy = Policy.load(str(settings["checkpoint"]), str(settings.get("device") or "cpu"))
         require_two_arms(self._policy.config)
         self._preference = settings.get("preference")
         self._policy.prompt(self._preference)  # an unknown one fails now, not in every episode

@@ -6,7 +6,9 @@ from pathlib import Path
 import spt
 from spt.errors import UserError
 from spt.model.config import Config
+from spt.model.policy import open_source
 from spt.preference import describe, parse_preference
+from spt.remote.client import Server
 from spt_bringup.arguments import Values
 from spt_sim.task import Task, load_task
 
@@ -21,14 +23,13 @@ def bundled() -> dict[Path, Config]:
 
 
 def open_checkpoint(name: str, preference: str) -> tuple[str, Config]:
-    """Its whole path, since a node may start in another folder."""
-    # torch takes seconds to import, which a mistyped word need not wait for.
-    from spt.model.checkpoint import Checkpoint
-
-    checkpoint = Checkpoint.open(Path(name).expanduser() if name.startswith("~/") else name)
-    parse_preference(preference, checkpoint.config.axes)
-    checkpoint.network()  # only reading the weights shows whether they are damaged
-    return str(checkpoint.folder.resolve()), checkpoint.config
+    """Its whole path, since a node may start in another folder; or a URL for the checkpoint that was checked here."""
+    source = open_source(Path(name).expanduser() if name.startswith("~/") else name)
+    parse_preference(preference, source.config.axes)
+    if isinstance(source, Server):
+        return source.url, source.config
+    source.fingerprint()  # only reading the weights shows whether they are damaged
+    return str(source.folder.resolve()), source.config
 
 
 def simulated_run(values: Values) -> tuple[str, Config, Task]:

@@ -52,7 +52,7 @@ ARGUMENTS = {
         Argument(
             "checkpoint",
             "",
-            "A folder or a bundled name. The virtual rig's default is the bundled one that knows the preference.",
+            "A folder, a bundled name or a server's URL. On the virtual rig, one that knows the preference by default.",
         ),
         Argument("task", "", "On the virtual rig: a built-in task, or a YAML file. By default, the checkpoint's."),
         Argument(
@@ -70,7 +70,9 @@ ARGUMENTS = {
     "sim": (
         _PREFERENCE,
         Argument(
-            "checkpoint", "", "A folder or a bundled name. By default, the bundled one that knows the preference."
+            "checkpoint",
+            "",
+            "A folder, a bundled name or a server's URL. By default, the bundled one that knows the preference.",
         ),
         Argument("task", "", "A built-in task, or a YAML file. By default, the checkpoint's."),
         _EPISODES,
@@ -79,7 +81,7 @@ ARGUMENTS = {
         _NETWORK,
     ),
     "robotwin": (
-        Argument("checkpoint", "", "The folder of a checkpoint for two arms. It must be given."),
+        Argument("checkpoint", "", "The folder or server's URL of a checkpoint for two arms. It must be given."),
         _PREFERENCE,
         Argument("task", "two_arm_place", "The embedded task, or one of the RoboTwin checkout's."),
         Argument("robotwin", "", "A RoboTwin 2.0 checkout. By default, none."),

@@ -5,9 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
-import torch
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
@@ -18,6 +16,7 @@ from spt.control.scheduler import Planner, Scheduler
 from spt.errors import UserError, validating
 from spt.model.policy import Policy
 from spt.preference import parse_preference
+from spt.remote.client import Server, ServerLost
 from spt.rig.handheld import JointPlanner, Terms, on_arm
 from spt.rig.mount import Mount, Registration
 from spt.rig.thinker import EARLY_S
@@ -33,15 +32,15 @@ from spt_policy.sensors import Sensors
 class PolicyServer(Node):
     def __init__(self) -> None:
         super().__init__("policy_server")
-        checkpoint = declare(self, "checkpoint", "push_bowl", "A folder, or the name of a bundled checkpoint.")
+        checkpoint = declare(
+            self, "checkpoint", "push_bowl", "A folder, a bundled checkpoint's name, or a server's URL."
+        )
         preference = declare(self, "preference", "", "The style of the next episode.", read_only=False)
         self._patience_s = declare(self, "patience_s", 10.0, "How long after the first sensor the others may start.")
         skew_s = declare(self, "skew_s", SKEW_S, "How far apart the stamps within one observation may be.")
 
-        # The other cores are the arm's.
-        torch.set_num_threads(1)
-        cv2.setNumThreads(1)
-        self._policy = Policy.load(checkpoint)
+        self._policy = Policy.beside_arm(checkpoint)
+        self._loss: ServerLost | None = None
         self._terms = Terms.of(self._policy.config)
         self._inferences_s = deque([_warm_up(self._policy, self._terms, preference)], maxlen=100)
         self._pilot = Pilot(self._policy, self._inferences_s[0])
@@ -63,7 +62,16 @@ class PolicyServer(Node):
             return
         observation = self._sensors.observation(moment)
         started_s = time.monotonic()
-        if chunk := self._pilot.answer(observation):
+        try:
+            chunk = self._pilot.answer(observation)
+        except ServerLost as loss:
+            if not self._sensors.pairing.own_clock:  # a simulator may wait for ever, and has nobody to reset it
+                raise
+            self._pilot.end()  # the arm's guard stops it
+            self._loss = loss
+            self.get_logger().error(str(loss))
+            return
+        if chunk:
             self._inferences_s.append(time.monotonic() - started_s)
             message = messages.chunk_message(chunk)
             message.images_sent = messages.time_message(min(image.sent_s for image in moment.images.values()))
@@ -89,6 +97,8 @@ class PolicyServer(Node):
             self._pilot.planner = self._planner_for(request.mount)
         except UserError as error:
             return BeginEpisode.Response(reason=str(error))
+        if loss := self._reconnect():
+            return BeginEpisode.Response(preference=text, reason=str(loss))
         if not self._chunks.get_subscription_count():
             return BeginEpisode.Response(preference=text, reason=f"no arm listens on {topics.CHUNK}.")
         if reason := self._sensors.unreadiness():
@@ -108,6 +118,15 @@ class PolicyServer(Node):
             simulated=self._terms.simulated,
             inference_s=float(np.median(self._inferences_s)),
         )
+
+    def _reconnect(self) -> ServerLost | None:
+        self._loss = None
+        if isinstance(server := self._policy.source, Server):
+            try:
+                server.check()
+            except ServerLost as loss:
+                self._loss = loss
+        return self._loss
 
     def _planner_for(self, mount: str) -> Planner:
         """The arm says how its tool is mounted, so that no second copy of the rig file can disagree with it."""
@@ -138,7 +157,8 @@ class PolicyServer(Node):
         values = {"preference": self.get_parameter("preference").value}
         values |= diagnostics.percentiles_ms("inference", self._inferences_s)
         absence = self._sensors.absence()
-        yield diagnostics.finding("policy", diagnostics.WARN if absence else diagnostics.OK, absence or "ready", values)
+        level = diagnostics.ERROR if self._loss else diagnostics.WARN if absence else diagnostics.OK
+        yield diagnostics.finding("policy", level, str(self._loss or absence or "ready"), values)
         yield from self._sensors.diagnose()
 
 
