@@ -45,6 +45,28 @@ def ros(
 
 
 @app.command()
+def server(
+    checkpoint: Annotated[
+        str | None, typer.Option(help="A folder or a bundled name. By default, a random nano with three cameras.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(min=0.1, max=600, help="Of each comparison.")] = 10,
+    load_minutes: Annotated[
+        float, typer.Option(min=0, max=1440, help="Of the load that memory is watched under.")
+    ] = 0.5,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Time `spt serve` with one client and with eight, and watch its memory under a load.
+
+    With 224 px views, beside inference in this process and beside serving one request at a time as openpi does.
+    """
+    require_extras("serve")
+    from spt_app.bench.server import run
+
+    run(checkpoint, seconds, 60 * load_minutes, seed).deliver(as_json)
+
+
+@app.command()
 def data(
     episodes: Annotated[
         int, typer.Option(min=10, max=10_000, help="Of the largest data set. The others follow from it.")
