@@ -20,6 +20,7 @@ def trainable(config: Config, weights: Weights) -> Network:
     from peft import LoraConfig, inject_adapter_in_model
 
     from spt.model.vlm.backbone import Vlm
+    from spt_training.adapter import Adapted
 
     tuning = config.backbone.tuning
     network = Network(config, quick_dtype(best_device()) if tuning == "lora" else torch.float32)
@@ -33,7 +34,9 @@ def trainable(config: Config, weights: Weights) -> Network:
         table.requires_grad_(False)
     if tuning == "lora":
         layers = [name for name, layer in backbone.language.named_modules() if isinstance(layer, nn.Linear)]
-        inject_adapter_in_model(LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules=layers), backbone.language)
+        adapters = LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules=layers)
+        adapters._register_custom_module({nn.Linear: Adapted})
+        inject_adapter_in_model(adapters, backbone.language)
         for weight in filter(lambda weight: weight.requires_grad, backbone.language.parameters()):
             weight.data = weight.data.float()
     return network.eval().to(best_device())

@@ -1,6 +1,6 @@
 """A batch of scripts as one row of tokens, in which an opening that several share is read once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,7 +51,10 @@ class Packing:
     def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         """(1, tokens, heads, width) from three (1, heads, tokens, width)."""
         (query_0, query_1), (key_0, key_1), (value_0, value_1) = map(self._parts, (query, key, value))
-        attention = nn.functional.scaled_dot_product_attention
+        learning_on_cpu = query.requires_grad and query.is_cpu
+        attention: Callable[..., Tensor] = (
+            _by_products if learning_on_cpu else nn.functional.scaled_dot_product_attention
+        )
         key_1 = torch.cat([key_0.index_select(0, self.owners), key_1], dim=2)
         value_1 = torch.cat([value_0.index_select(0, self.owners), value_1], dim=2)
         read = (
@@ -66,6 +69,16 @@ class Packing:
         return openings.unflatten(0, (self.openings, -1)).transpose(1, 2), bodies.unflatten(0, (batch, -1)).transpose(
             1, 2
         )
+
+
+@torch.autocast("cpu", enabled=False)
+def _by_products(query: Tensor, key: Tensor, value: Tensor, visible: Tensor | None = None, **_: bool) -> Tensor:
+    """Attention, causal unless told what is `visible`. On a CPU, the fused kernel's backward pass is far slower."""
+    batch, heads, tokens, width = query.shape
+    visible = torch.ones(tokens, tokens, dtype=torch.bool).tril() if visible is None else visible
+    scores = (query.float() * width**-0.5).reshape(batch, key.shape[1], -1, width) @ key.float().mT
+    shares = (scores.view(batch, heads, tokens, -1) + torch.where(visible, 0.0, -torch.inf)).softmax(dim=-1)
+    return (shares.view_as(scores) @ value.float()).view(query.shape).to(value.dtype)
 
 
 def _padded(tokens: Sequence[int], length: int) -> Ints:
