@@ -1,20 +1,21 @@
 """`spt serve`."""
 
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from spt_app.commands.common import CheckpointName, Json, require_extras, show
-
-if TYPE_CHECKING:
-    from fastapi import APIRouter
+from spt_app.commands.common import AxesFile, Json, LabelsFile, Seed, require_extras, show
+from spt_app.commands.robot import RigFile
 
 
 def serve(
-    checkpoint: CheckpointName,
+    checkpoint: Annotated[
+        str | None,
+        typer.Argument(metavar="[CHECKPOINT]", help="A folder, or a bundled name. --dataset and --ros need none."),
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any that is free.")] = 8000,
     host: Annotated[str, typer.Option(help="Where to listen. Any address but loopback needs a key.")] = "127.0.0.1",
     api_key: Annotated[
@@ -27,26 +28,41 @@ def serve(
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate, for https and wss.")] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")] = None,
     device: Annotated[str | None, typer.Option(help="Such as cpu or cuda:1.")] = None,
+    rig: RigFile = None,
+    task: Annotated[str | None, typer.Option(help="For a virtual rig. By default, the checkpoint's own.")] = None,
+    ros: Annotated[bool, typer.Option("--ros", help="Watch and steer a running ROS graph, and no rig.")] = False,
+    record: Annotated[Path | None, typer.Option(metavar="DIR", help="Save the console's rollouts here.")] = None,
+    dataset: Annotated[Path | None, typer.Option(metavar="DIR", help="Episodes to label and to compare.")] = None,
+    labels: LabelsFile = None,
+    axes: AxesFile = None,
+    comparisons: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="In place of the folder's comparisons.csv.")
+    ] = None,
+    seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Serve a policy to robots, with a console in the browser."""
     require_extras("serve")
+    from spt_app.console import Console, Options
+    from spt_app.console.alone import console_app
     from spt_app.server.access import Access
     from spt_app.server.listener import Listener
 
+    options = Options(checkpoint, rig, task, ros, record, dataset, labels, axes, comparisons, seed)
     access = Access(host, api_key, name or ())
     listener = Listener(access.host, port, tls_cert, tls_key)
-    from spt_app.server.app import create_app
-    from spt_app.server.loading import load
+    policy = None
+    if checkpoint:
+        from spt_app.server.app import create_app
+        from spt_app.server.loading import load
 
-    policy = load(checkpoint, device)
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        routers: list[APIRouter] = []
-        app = create_app(policy, access, routers)
+        policy = load(checkpoint, device)
+    with closing(Console(options, policy.config if policy else None)) as console, suppress(KeyboardInterrupt):
+        app = create_app(policy, access, [console.router]) if policy else console_app(access, console.router)
         result = {"url": listener.url, "port": listener.port, "key": access.keyed}
 
         def announce() -> None:
-            show(as_json, result, f"Serving {checkpoint} at {listener.url}. Ctrl-C ends it.")
+            show(as_json, result, f"Serving {checkpoint or 'the console'} at {listener.url}. Ctrl-C ends it.")
             sys.stdout.flush()
 
         listener.run(app, announce)

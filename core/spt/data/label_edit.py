@@ -22,15 +22,15 @@ class LabelEdit:
         self._axes, self._episodes = axes, episodes
         self._edit = SheetEdit(path, LIMIT_BYTES)
         self._sheet = LabelSheet(Row(0, [], 0, ","), {}, {}, []) if self._edit.blank else self._read(path)
-        self.labels: dict[Place, Label] = {(each.episode, each.axis): each for each in self._sheet.labels}
+        self.labels = _by_place(self._sheet)
         self.before = self._edit.before
 
     @property
     def axes_in_file(self) -> list[str]:
         return [name for name in self._sheet.columns if name in self._axes]
 
-    def save(self, changes: Mapping[Place, Label | None]) -> None:
-        """None empties a cell."""
+    def save(self, changes: Mapping[Place, Label | None]) -> dict[Place, Label]:
+        """None empties a cell. Returns all that the file holds now."""
         header, columns = self._sheet.header, dict(self._sheet.columns)
         headings = list(header.cells)
         for name in ("episode", *(axis + suffix for _, axis in changes for suffix in ("", *SUFFIXES))):
@@ -53,7 +53,7 @@ class LabelEdit:
                 self._edit.replace(row, placed(row.cells, len(headings), own))
             else:
                 self._edit.append(placed([], len(headings), own | {columns["episode"]: str(episode)}), header.delimiter)
-        self._edit.save(self._read)
+        return _by_place(self._edit.save(self._read))
 
     def _read(self, path: Path) -> LabelSheet:
         return read_label_sheet(path, self._axes, self._episodes, strict=False)
@@ -62,6 +62,10 @@ class LabelEdit:
         if not self._axes[axis].numeric or (at := self._sheet.columns.get(axis)) is None:
             return False
         return any(re.search(r",\d+$", cell) for row in self._sheet.rows.values() for cell in row.cells[at : at + 1])
+
+
+def _by_place(sheet: LabelSheet) -> dict[Place, Label]:
+    return {(each.episode, each.axis): each for each in sheet.labels}
 
 
 def _with_comma(number: str) -> str:

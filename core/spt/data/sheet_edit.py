@@ -9,11 +9,13 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from spt.data.sheet import Row
 from spt.errors import UserError
 from spt.files import staged
 
+_Read = TypeVar("_Read")
 _BOM = "\ufeff"  # without it, Excel would no longer read the file as UTF-8
 
 
@@ -45,17 +47,18 @@ class SheetEdit:
         last = next(filter(None, reversed(self._lines)), "\n")
         self._lines.append(self._ending * (not last.endswith(("\r", "\n"))) + self._line(cells, delimiter))
 
-    def save(self, check: Callable[[Path], object]) -> None:
+    def save(self, check: Callable[[Path], _Read]) -> _Read:
         """Once this returns, even a power cut loses nothing. `check` reads the new file before it counts."""
         with self._locked(), staged(self._path) as draft:
             draft.write_bytes((self._bom + "".join(self._lines)).encode())
-            check(draft)
+            read = check(draft)
             _sync(draft)
             if self._read() != self.before:
                 raise Conflict(f"{self._path} has just been changed by another program. Try again.")
             if self.before is not None:
                 shutil.copymode(self._path, draft)
         _sync(self._path.resolve().parent)
+        return read
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

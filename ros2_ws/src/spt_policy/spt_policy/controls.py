@@ -1,5 +1,6 @@
 """How people command the arm: the action, and the services that stop and reset."""
 
+import time
 from concurrent import futures
 from typing import Any
 
@@ -7,6 +8,7 @@ from rclpy.action.server import ActionServer, CancelResponse, ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from spt_msgs.action import RunEpisode
@@ -14,14 +16,21 @@ from spt_msgs.msg import Status
 from spt_policy import topics
 from spt_policy.orders import Ending, Order, Orders
 
+_TETHER_S = 1.0
+
 
 class Controls:
-    """Every goal is accepted, since only an aborted one can say why it was refused."""
+    """Every goal is accepted, since only an aborted one can say why it was refused.
+
+    A client may keep publishing its goal's id on the tether. Once it has, silence there cancels the goal.
+    """
 
     def __init__(self, node: Node, orders: Orders) -> None:
         self._orders = orders
         self._goals: dict[bytes, tuple[ServerGoalHandle, Order]] = {}
         self._awaited: list[tuple[futures.Future[Ending], Future]] = []
+        self._tethered_s: dict[str, float] = {}
+        node.create_subscription(String, topics.TETHER, self._on_tether, topics.RELIABLE)
         # So that a reply which waits for the arm holds up no other callback, least of all a stop.
         group = ReentrantCallbackGroup()
         node.create_service(Trigger, topics.STOP, self._stop, callback_group=group)
@@ -38,7 +47,11 @@ class Controls:
 
     def update(self, status: Status) -> None:
         """Give feedback, and the replies that have become due."""
-        for goal, order in self._goals.values():
+        slack = [name for name, heard_s in self._tethered_s.items() if time.monotonic() - heard_s > _TETHER_S]
+        for name in slack:
+            del self._tethered_s[name]
+        for key, (goal, order) in self._goals.items():
+            order.cancelled |= key.hex() in slack
             if not order.ending.done():
                 goal.publish_feedback(RunEpisode.Feedback(status=status))
         if self._goals:
@@ -51,6 +64,9 @@ class Controls:
 
     def close(self) -> None:
         self._server.destroy()
+
+    def _on_tether(self, message: String) -> None:
+        self._tethered_s[message.data] = time.monotonic()
 
     async def _wait_for(self, ending: futures.Future[Ending]) -> Ending:
         self._awaited.append((ending, future := Future()))

@@ -14,6 +14,7 @@ OUTCOME = "/spt/outcome"
 MARKERS = "/spt/markers"
 PLANNED_PATH = "/spt/planned_path"
 TRAVELLED_PATH = "/spt/travelled_path"
+TETHER = "/spt/tether"
 VIRTUAL_CAMERAS = "/spt/_virtual_cameras"
 
 BEGIN_EPISODE = "/spt/begin_episode"

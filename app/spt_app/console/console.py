@@ -1,0 +1,183 @@
+"""The console's routes, put together from what was named at the start. No request names a file."""
+
+import sys
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from fastapi import APIRouter, HTTPException, Response
+from pydantic import BaseModel
+
+from spt.data.axes import read_axes
+from spt.data.comparisons import COMPARISONS_FILE
+from spt.data.label_edit import LabelEdit
+from spt.data.labels import LABELS_FILE, preferences
+from spt.data.lerobot_meta import INFO_FILE
+from spt.errors import UserError
+from spt.files import JOB_FILE, require_parent, require_vacant
+from spt.preference import BUILT_IN_AXES, Axes
+from spt.rig.config import load_rig
+from spt.rig.match import require_match
+from spt_app.console.compare import compare_routes
+from spt_app.console.labels import label_routes
+from spt_app.console.link import Link
+from spt_app.console.rig_process import Setup
+from spt_app.console.run import run_routes
+from spt_app.console.shelf import Shelf
+from spt_app.robot.terminal import HOMING_WARNING
+
+if TYPE_CHECKING:
+    from spt.model.config import Config
+
+API = "/console/api"
+
+_PAGES = Path(__file__).parent / "pages"
+_KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """Those of `spt serve`."""
+
+    checkpoint: str | None = None
+    rig: Path | None = None
+    task: str | None = None
+    ros: bool = False
+    record: Path | None = None
+    dataset: Path | None = None
+    labels: Path | None = None
+    axes: Path | None = None
+    comparisons: Path | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (self.checkpoint or self.dataset or self.ros):
+            raise UserError("there is nothing to serve. Give a CHECKPOINT, or --dataset to label, or --ros.")
+        for name in (name for name in ("rig", "task", "record") if getattr(self, name)):
+            if self.ros:
+                cure = "Record with `ros2 bag record`." if name == "record" else f"Give it {name}:= instead."
+                raise UserError(f"with --ros, the launch drives the rig, so --{name} has no effect. {cure}")
+            if not self.checkpoint:
+                raise UserError(f"--{name} is for running a policy. Give a CHECKPOINT.")
+        for name in (name for name in ("labels", "axes") if getattr(self, name) and not self.dataset):
+            raise UserError(f"--{name} is for the demonstrations of a data set. Name that with --dataset.")
+        if self.comparisons and not (self.dataset or self.record):
+            raise UserError("--comparisons is for the episodes of a data set. Name that with --dataset or --record.")
+
+
+class About(BaseModel):
+    checkpoint: str | None
+    run: Literal["virtual", "physical", "ros"] | None
+    homing_warning: str = HOMING_WARNING
+    record: str | None
+    labels: bool
+    compare: bool
+
+
+class Console:
+    """Constructing it checks every file, and touches no robot. `config` is the checkpoint's."""
+
+    def __init__(self, options: Options, config: "Config | None" = None) -> None:
+        self.router = APIRouter()
+        self.link: Link | None = None
+        self._opened = ExitStack()
+        run = self._add_run(options, config)
+        self._add_review(options, config.axes if config else {})
+        about = About(
+            checkpoint=options.checkpoint,
+            run=run,
+            record=str(options.record) if options.record else None,
+            labels=bool(options.dataset),
+            compare=bool(options.dataset or options.record),
+        )
+        self.router.get(f"{API}/about", name="about", response_model=About)(lambda: about)
+        self._add_pages()
+        if self.link:
+            self._opened.callback(self.link.close)
+            if options.ros:  # it only listens, and a stop must not wait for it to start
+                self.link.connect()
+
+    def close(self) -> None:
+        """Stops a motion that the console has started, and saves its rollout."""
+        self._opened.close()
+
+    def _add_run(self, options: Options, config: "Config | None") -> Literal["virtual", "physical", "ros"] | None:
+        if options.ros:
+            if not find_spec("spt_policy"):
+                raise UserError("--ros needs SPT's ROS workspace. Run `source scripts/activate.bash` first.")
+            self.link = Link(_python("spt_policy.console_node"), physical=False)
+        elif options.checkpoint and config:
+            rig = load_rig(options.rig)
+            if options.rig or options.task or options.record:  # else this may be a server for another kind of robot
+                require_match(config, rig, rig.camera_names)
+            if options.record and not any((options.record / name).exists() for name in (INFO_FILE, JOB_FILE)):
+                require_vacant(options.record)
+            setup = Setup(
+                checkpoint=options.checkpoint, rig=rig, task=options.task, record=options.record, seed=options.seed
+            )
+            self.link = Link([*_python("spt_app.console.rig_process"), setup.model_dump_json()], rig.physical)
+        else:
+            return None
+        self._include(run_routes(self.link))
+        return "ros" if options.ros else "physical" if self.link.view.physical else "virtual"
+
+    def _add_review(self, options: Options, learned: Axes) -> None:
+        """Compare is for what is being recorded, or else for the data set."""
+        shelf = None
+        if options.dataset:
+            shelf = self._opened.enter_context(closing(Shelf(options.dataset)))
+            dataset = shelf.dataset
+            assert dataset is not None
+            own = {name: axis for name, axis in read_axes(options.axes).items() if axis is not BUILT_IN_AXES.get(name)}
+            axes, labels = (
+                {**BUILT_IN_AXES, **learned, **own},
+                _writable(options.labels or dataset.path / LABELS_FILE, "labels"),
+            )
+            listed = [*(episode.index for episode in dataset), *dataset.missing_episodes]
+            self._include(label_routes(dataset, labels, axes, [*learned, *own]))
+            self._include(shelf.routes(), "/demonstrations")
+        if options.record:
+            shelf = self._opened.enter_context(closing(Shelf(options.record, growing=True)))
+        if shelf:
+            home = options.record or dataset.path
+            file = _writable(options.comparisons or home / COMPARISONS_FILE, "comparisons")
+
+            def labelled() -> dict[int, dict[str, str]]:
+                return {} if options.record else preferences(LabelEdit(labels, axes, listed).labels.values())
+
+            self._include(compare_routes(shelf, file, labelled))
+            self._include(shelf.routes(), "/rollouts")
+
+    def _include(self, router: APIRouter, prefix: str = "") -> None:
+        self.router.include_router(router, prefix=API + prefix)
+
+    def _add_pages(self) -> None:
+        files = {
+            file.name: (file.read_bytes(), _KINDS[file.suffix]) for file in _PAGES.iterdir() if file.suffix in _KINDS
+        }
+
+        @self.router.get("/console/{name}", include_in_schema=False)
+        async def part(name: str) -> Response:
+            if name not in files:
+                raise HTTPException(404, "the console has no such part. Open / instead.")
+            return Response(files[name][0], media_type=files[name][1])
+
+        @self.router.get("/", include_in_schema=False)
+        async def front() -> Response:
+            return await part("index.html")
+
+
+def _python(module: str) -> list[str]:
+    return [sys.executable, "-P", "-m", module]
+
+
+def _writable(file: Path, option: str) -> Path:
+    try:
+        require_parent(file)
+    except UserError as error:
+        raise UserError(f"{error} Name it with --{option}.") from None
+    if file.is_dir():
+        raise UserError(f"{file} is a folder. Name a CSV file with --{option}.")
+    return file
