@@ -6,7 +6,7 @@ import sys
 import typer
 
 from spt.hardware.faults import Fault
-from spt_app.commands import bench, convert, data, experiments, learning, machine, robot, running, serve
+from spt_app.commands import bench, convert, data, experiments, learning, machine, robot, running, serve, starvla
 
 app = typer.Typer(
     help="Teach a robot to do a new task in the style that it is asked for.",
@@ -32,6 +32,7 @@ for command in (
     serve.serve,
 ):
     app.command()(command)
+app.command("import-starvla")(starvla.import_starvla)
 app.command("eval")(running.evaluate)
 app.add_typer(bench.app, name="bench")
 

@@ -155,6 +155,14 @@ def describe(axes: Axes) -> str:
     return "; ".join(f"{name}: {axis.describe()}" for name, axis in axes.items()) or "no preferences"
 
 
+def require_axes(axes: Axes) -> None:
+    if not axes:
+        raise UserError(
+            "an imported checkpoint knows no preferences, and can neither follow nor recognise one. Teach it some "
+            "first: `spt train DATASET... --backbone CHECKPOINT --out DIR`, with labelled demonstrations."
+        )
+
+
 def format_preference(preference: Preference) -> str:
     return ",".join(f"{axis}={value}" for axis, value in preference.items())
 
@@ -170,6 +178,7 @@ def parse_preference(text: str, axes: Axes, owner: str = "This checkpoint") -> d
         if asked_axis and (number := parse_number(asked)):
             matches += [(name, number) for name, axis in named.items() if axis.numeric]
         if not matches:
+            require_axes(axes)
             raise UserError(f'unknown preference "{term}". {owner} knows {describe(axes)}.')
         if len(matches) > 1:
             raise UserError(f'"{term}" is ambiguous. Say {" or ".join(f"{n}={v}" for n, v in matches)}.')

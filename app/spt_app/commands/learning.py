@@ -148,10 +148,12 @@ def label(
     require_parent(out)
     data = open_dataset(dataset)
     from spt.model.checkpoint import Checkpoint
+    from spt.preference import require_axes
     from spt_training import labelling
     from spt_training.matching import conform
 
     opened = Checkpoint.open(checkpoint)
+    require_axes(opened.config.axes)
     data = conform(data, opened.config, _pairs(camera))
     _tell_notes(data)
     sheet = out, opened.config.axes, [*(episode.index for episode in data), *data.missing_episodes]
@@ -187,9 +189,11 @@ def adapt(
 
     data = open_dataset(dataset)
     from spt.model.checkpoint import Checkpoint
+    from spt.preference import require_axes
     from spt_training import run, stage_b
 
     source = Checkpoint.open(checkpoint)
+    require_axes(source.config.axes)
     given = labels_of(data, source.config.axes, labels) if labels else None
     _tell_notes(data)
     adapted = stage_b.adapt(source, data, out, labels=given, cameras=_pairs(camera), steps=steps, seed=seed)

@@ -15,7 +15,7 @@ from spt.errors import validating
 from spt.robotwin.embodiment import CAMERAS, JOINTS, SIDES, TASK_CAMERAS
 
 _PHYSICS_HZ = 250
-_USUAL_STRIDE = 15  # physics steps from one frame to the next
+USUAL_RATE_HZ = _PHYSICS_HZ / 15  # it takes 15 physics steps from one frame to the next
 _TEXTS_BYTES = 5_000_000
 _TEXT_LIST = TypeAdapter(list[str])
 
@@ -64,7 +64,7 @@ def _assemble(
 ) -> tuple[Episode, Kind, list[str]]:
     if not states.shape == actions.shape == (len(states), len(names)):
         raise file.fault(f"its states {states.shape} and actions {actions.shape} are not two arms with a gripper each")
-    fps = _PHYSICS_HZ / (stride or _USUAL_STRIDE)
+    fps = _PHYSICS_HZ / stride if stride else USUAL_RATE_HZ
     notes = [] if stride else [f"No rate is stored. RoboTwin's usual {fps:.1f} frames a second are assumed."]
     stored = [name for name, key in pictures.items() if key in file]
     aliases = {

@@ -89,8 +89,9 @@ class Config(_Frozen):
     handheld: Handheld | None = None  # in the space of that name
     rate_hz: _Positive
     horizon: int = Field(ge=2, le=1024)
-    bandwidth_hz: _Positive  # quicker motion in a chunk is taken for noise
+    bandwidth_hz: _Positive | None  # quicker motion in a chunk is taken for noise
     normalisation: Normalisation
+    cuts: dict[str, _Share] = {}  # each of these actions is 1 above its cut, and otherwise 0
     proprioception: bool = True  # the policy sees the state
 
     axes: dict[str, Axis]

@@ -34,6 +34,8 @@ class Request:
 
     @classmethod
     def of(cls, config: Config, observation: Observation, prompt: Prompt, prior: Prior | None = None) -> Self:
+        if not (prompt.instruction or config.axes):
+            raise UserError("an imported policy knows many tasks, and has no default. Give it an instruction.")
         state = _checked_state(config, observation.state)
         given = {camera_name(key): image for key, image in observation.images.items()}
         images = [shrink(_checked_image(config, given, name), config.image_size) for name in config.cameras]

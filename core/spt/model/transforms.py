@@ -19,6 +19,7 @@ class Transforms:
         scales = config.normalisation
         self._mean, self._scale = np.array(scales.state_mean), np.array(scales.state_scale)
         self._center, self._reach = np.array(scales.action_center), np.array(scales.action_reach)
+        self._cuts = np.array([config.cuts.get(name, np.nan) for name in config.action_names])
 
     def shrink(self, image: Pixels) -> Pixels:
         return shrink(image, self._size)
@@ -35,13 +36,19 @@ class Transforms:
         return torch.from_numpy(normalised.clip(-FAR_OUT, FAR_OUT)).float()
 
     def codes(self, targets: Floats, state: Floats) -> Tensor:
-        return torch.from_numpy(((self._space.encode(targets, state) - self._center) / self._reach).clip(-1, 1)).float()
+        codes = self._space.encode(self._cut(targets), state)
+        return torch.from_numpy(((codes - self._center) / self._reach).clip(-1, 1)).float()
 
     def targets(self, codes: Tensor, state: Floats) -> Floats:
-        return self._space.decode(codes.double().cpu().numpy() * self._reach + self._center, state)
+        return self._cut(self._space.decode(codes.double().cpu().numpy() * self._reach + self._center, state))
+
+    def _cut(self, targets: Floats) -> Floats:
+        return np.where(np.isnan(self._cuts), targets, targets > self._cuts) if self._config.cuts else targets
 
     def smoothed(self, targets: Floats, state: Floats, fixed: int | Ints) -> Floats:
         config = self._config
+        if config.bandwidth_hz is None:
+            return targets
         cycles_per_row = config.bandwidth_hz * (1 / config.rate_hz)
         if not config.handheld:
             return smooth(targets, config.action_names, cycles_per_row, fixed)

@@ -31,6 +31,8 @@ class _Model:
 
     def _act(self, images: Mapping[str, Pixels], joints: ArrayLike, instruction: str | None) -> Floats:
         actions = self._policy.act(images, joints, self._preference, instruction)
+        if not self._policy.config.proprioception:  # played whole, as StarVLA's own evaluation does
+            return actions
         return actions[: math.ceil(_PLAYED_S / self._policy.period_s - 1e-6)]
 
 

@@ -70,6 +70,10 @@ class Pretrained:
         wanted = max(image_size, _QWEN_LEAST_PX) if template and config.name == "qwen3_vl" else image_size
         return config.model_copy(update={"tower_size": math.ceil(wanted / step) * step})
 
+    @property
+    def tokenizer_weight(self) -> torch.Tensor:
+        return torch.frombuffer(bytearray(self.tokenizer), dtype=torch.uint8)
+
     def weights(self, config: VlmConfig) -> Weights:
         """Named as in a `Vlm`, and in the files' own precision."""
         folder = _fetch(self.source, _DESCRIPTION + _WEIGHTS)
@@ -82,7 +86,7 @@ class Pretrained:
         whole, loading = loaded
         if missing := sorted(loading["missing_keys"]):
             raise UserError(f"{self.source} lacks {len(missing)} weights, such as {missing[0]}. Copy it again.")
-        weights = whole.state_dict() | {"tokenizer": torch.frombuffer(bytearray(self.tokenizer), dtype=torch.uint8)}
+        weights = whole.state_dict() | {"tokenizer": self.tokenizer_weight}
         if whole.config.tie_word_embeddings:
             del weights["lm_head.weight"]
         return dict(weights)

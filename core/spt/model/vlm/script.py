@@ -14,6 +14,13 @@ MOST_TOKENS = 512  # of one text
 STARVLA_QUERY = "\N{LEFT-POINTING MAGNIFYING GLASS}"
 
 
+def starvla_template(queries: int, prompt: str | None = None) -> str:
+    """StarVLA's text up to its queries, which can't see what follows them. `prompt` is its `CoT_prompt`."""
+    marks = STARVLA_QUERY * queries
+    asking = f"{{instruction}} Please predict the next {queries} robot actions: <action>{marks}<action>."
+    return (prompt or "{instruction}").replace("{instruction}", asking).rpartition(marks)[0]
+
+
 @dataclass(frozen=True)
 class Script:
     opening: tuple[int, ...]  # nothing in it depends on what is sensed, so samples can share it
