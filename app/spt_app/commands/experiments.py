@@ -6,16 +6,29 @@ from typing import Annotated, Literal
 
 import typer
 
+from spt_app.commands import paws_experiments
 from spt_app.commands.common import Json, OutFolder, Seed, Steps, require_extras, require_simulator, show, table
 
 _NAMES = """transfer: SPT and Naive FT on each axis. ablation: the paper's controls. two-axes: two styles at once.
 abstention: demonstrations in neither style. unseen: a combination that none shows. continuous: a number for a style.
-delay: four ways to run a slow policy."""
+delay: four ways to run a slow policy. paws-metaworld, paws-locomotion: PAWS against its baselines.
+paws-experts: the demonstrators of paws-locomotion."""
 
 
 def reproduce(
     name: Annotated[
-        Literal["transfer", "ablation", "two-axes", "abstention", "unseen", "continuous", "delay"],
+        Literal[
+            "transfer",
+            "ablation",
+            "two-axes",
+            "abstention",
+            "unseen",
+            "continuous",
+            "delay",
+            "paws-metaworld",
+            "paws-locomotion",
+            "paws-experts",
+        ],
         typer.Argument(help=_NAMES),
     ],
     out: OutFolder,
@@ -23,7 +36,8 @@ def reproduce(
         str | None, typer.Option(help="A target, or an axis. By default, each of the experiment's.")
     ] = None,
     seeds: Annotated[
-        int | None, typer.Option(min=1, max=100, help="Counted from --seed. By default 3 for transfer, else 1.")
+        int | None,
+        typer.Option(min=1, max=100, help="Counted from --seed. By default 3 for transfer and PAWS, else 1."),
     ] = None,
     episodes: Annotated[int | None, typer.Option(min=1, max=10_000, help="Rollouts for each command.")] = None,
     demonstrations: Annotated[
@@ -33,16 +47,29 @@ def reproduce(
         ),
     ] = None,
     steps: Steps = None,
+    tune: Annotated[bool, typer.Option("--tune", help="PAWS: try every candidate setting of each method.")] = False,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Run an experiment. Experiments can share a DIR, and what it already holds is not run again."""
+    from spt.errors import UserError
+
+    counted = range(seed, seed + (seeds or (3 if name.startswith(("transfer", "paws")) else 1)))
+    if name in ("paws-metaworld", "paws-locomotion"):
+        paws_experiments.compare_methods(name, out, task, counted, episodes, demonstrations, steps, tune, as_json)
+        return
+    if tune:
+        raise UserError(f"{name} has no settings to tune. Leave out --tune.")
+    if name == "paws-experts":
+        if seeds or episodes or demonstrations:
+            raise UserError(
+                "paws-experts trains one policy a task. Leave out --seeds, --episodes and --demonstrations."
+            )
+        paws_experiments.teach_experts(out, task, steps, seed, as_json)
+        return
     require_extras("train", "sim", "report")
-    counted = range(seed, seed + (seeds or (3 if name == "transfer" else 1)))
     if name == "delay":
         if demonstrations or steps:
-            from spt.errors import UserError
-
             raise UserError("delay starts from a bundled checkpoint. Leave out --demonstrations and --steps.")
         _delay(out, task, counted, episodes or 50, as_json)
         return
