@@ -41,6 +41,7 @@ def test_a_packed_batch_reads_as_the_model_itself_reads_each_sample(small_vlms, 
         if kind == "qwen3_vl":
             sizes = {"shortest_edge": 256**2, "longest_edge": 4096**2}
             processor = Qwen2VLImageProcessorPil(size=sizes, patch_size=16, image_mean=0.5, image_std=0.5)
+            views = torch.nn.functional.interpolate(views.permute(0, 3, 1, 2), 256, mode="bicubic", antialias=True)
             inputs = {**processor(list(views.numpy()), return_tensors="pt"), "mm_token_type_ids": (tokens == 0).int()}
         else:
             inputs = {"pixel_values": views.permute(0, 3, 1, 2)[None] / 127.5 - 1}

@@ -68,10 +68,12 @@ class Vlm(Backbone):
         """(..., levels, tokens, width), from RGB (..., size, size, 3)."""
         if images.is_floating_point():
             return images
-        pixels, side = images.flatten(0, -4).permute(0, 3, 1, 2).float(), self.config.tower_size
-        if pixels.shape[-1] != side:
-            for shape in ((pixels.shape[-2], side), (side, side)):  # across and then down, in bytes, as PIL does
-                pixels = nn.functional.interpolate(pixels, shape, mode="bicubic", antialias=True)
+        pixels, side = images.flatten(0, -4).permute(0, 3, 1, 2), self.config.tower_size
+        if pixels.shape[-1] != side and pixels.is_cpu:  # Qwen's processor's own call, whose rounding StarVLA has
+            pixels = nn.functional.interpolate(pixels, (side, side), mode="bicubic", antialias=True)
+        elif pixels.shape[-1] != side:
+            for shape in ((pixels.shape[-2], side), (side, side)):  # the same, but for one pixel in 10,000
+                pixels = nn.functional.interpolate(pixels.float(), shape, mode="bicubic", antialias=True)
                 pixels = (pixels + 0.5).floor().clamp(0, 255)
         seen = self.family.see(self.model, (pixels - self.pixel_mean) / self.pixel_std)
         return seen.reshape(*images.shape[:-3], *seen.shape[1:])
