@@ -68,6 +68,13 @@ services:
     command: spt reproduce transfer --out runs/paper
     network_mode: bridge  # `ablation` downloads a model
     environment: {HF_HOME: /project/runs/.huggingface}
+  serve:
+    <<: *job
+    profiles: [server]
+    command: spt serve runs/adapted --host 0.0.0.0  # it refuses to start without the key
+    environment: [SPT_API_KEY]
+    network_mode: bridge
+    ports: ["${SPT_LISTEN:-127.0.0.1}:8000:8000"]
 
   sim:
     <<: *ros
@@ -109,6 +116,7 @@ services:
       - {type: tmpfs, target: /dev/shm, tmpfs: {size: 1gb}}  # the host's would join this ROS to the host's
     device_cgroup_rules: ["c 81:* rw", "c 189:* rw"]
     group_add: [video, plugdev]
+    environment: [SPT_API_KEY]  # for a server's URL in the checkpoint's place
 
 volumes:
   robotwin-assets:

@@ -64,14 +64,18 @@ def test_a_bare_up_starts_nothing(compose_config):
 def test_nothing_can_be_reached_from_outside(services):
     for service in services.values():
         assert service["network_mode"] in ("none", "bridge")
-        assert not service.keys() & {"ports", "privileged", "ipc", "cap_add"}
+        assert not service.keys() & {"privileged", "ipc", "cap_add"}
+    published = {
+        name: [port["host_ip"] for port in each["ports"]] for name, each in services.items() if "ports" in each
+    }
+    assert published == {"serve": ["127.0.0.1"]} and "SPT_API_KEY" in services["serve"]["environment"]
 
 
 def test_no_default_can_move_a_physical_arm(services):
     for name, values in commands(services, "ros2").items():
         assert (services[name]["network_mode"], values["network"], values.get("rig", "")) == ("none", "loopback", "")
     connected = [services[name] for name in commands(services, "spt") if services[name]["network_mode"] != "none"]
-    assert {service["command"][1] for service in connected} == {"doctor", "reproduce"}
+    assert {service["command"][1] for service in connected} == {"doctor", "reproduce", "serve"}
     assert not any("restart" in service for service in services.values())
 
 

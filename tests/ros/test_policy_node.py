@@ -6,10 +6,12 @@ pytest.importorskip("rclpy", reason="needs rclpy: run `make setup`")
 pytest.importorskip("spt_msgs.msg", reason="needs the ROS workspace: run `make setup`")
 
 import numpy as np
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import Image, JointState, TimeReference
 
+from serving import KEY, serving
 from spt.control.kinematics import ARM_NAMES, HOME_RAD
 from spt.rig.mount import SIMULATOR
+from spt_bringup.choice import open_checkpoint
 from spt_msgs.msg import Chunk, Receipt
 from spt_msgs.srv import BeginEpisode
 from spt_policy import messages, topics
@@ -78,3 +80,31 @@ def test_a_policy_of_poses_drives_joints_only_once_the_arm_has_stated_its_mount(
     sensors.stamp_s = 1.5
     first = messages.read_chunk(domain.until(lambda: chunks)[0])
     assert first.names == ARM_NAMES and first.targets[0, :6] == pytest.approx(HOME_RAD, abs=0.3)
+
+
+def test_a_lost_server_ends_the_episode_and_the_node_waits_for_the_same_checkpoint(domain, monkeypatch):
+    monkeypatch.setenv("SPT_API_KEY", KEY)
+    sensors, chunks = Sensors(domain.node, ["head", "wrist"]), domain.listen(Chunk, topics.CHUNK)
+    clocks = domain.node.create_publisher(TimeReference, topics.ARM_CLOCK, topics.SENSOR)
+
+    def tick():
+        stamp = messages.header(sensors.stamp_s)
+        clocks.publish(TimeReference(header=stamp, time_ref=stamp.stamp))
+
+    def begin():
+        return domain.call(BeginEpisode, topics.BEGIN_EPISODE, header=messages.header(1.0), own_clock=True)
+
+    domain.node.create_timer(0.05, tick)
+    with serving(key=KEY) as server:
+        url, _ = open_checkpoint(server.url, "far")
+        node = domain.start_node("policy_node", checkpoint=url)
+        domain.until(lambda: begin().begun)
+        sensors.stamp_s = 1.5
+        domain.until(lambda: chunks)
+    sensors.stamp_s = 3.0
+    domain.until(lambda: "is lost" in node.output)
+    with serving("billiards", port=server.port):
+        assert "another checkpoint" in begin().reason
+    with serving(key=KEY, port=server.port):
+        assert len(chunks) == 1 and domain.until(lambda: begin().begun)
+    assert KEY not in url + node.output

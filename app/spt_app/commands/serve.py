@@ -64,5 +64,7 @@ def serve(
         def announce() -> None:
             show(as_json, result, f"Serving {checkpoint or 'the console'} at {listener.url}. Ctrl-C ends it.")
             sys.stdout.flush()
+            if not (access.loopback or tls_cert):
+                print("Without --tls-cert, others on the network can read the key and the pictures.", file=sys.stderr)
 
         listener.run(app, announce)

@@ -46,6 +46,8 @@ class Access:
                 f"with --{'name' if self.loopback else 'host'}, other computers can reach the server, so it needs a "
                 f"key. Set {KEY_VARIABLE}, for example to the output of `openssl rand -hex 16`."
             )
+        if key is not None and not self._key:
+            raise UserError("the API key is empty. Give one, or leave it out to serve this computer without one.")
         if odd := [name for name in names if not _name(name)]:
             raise UserError(f'--name "{odd[0]}" is not a host name. Give one such as gpu.lab.example, without http://.')
         own = [] if self.loopback else [self.host, socket.gethostname(), f"{socket.gethostname()}.local"]

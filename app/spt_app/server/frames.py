@@ -154,7 +154,7 @@ def _ours(fields: Mapping[Any, Any]) -> dict[str, Any]:
         elif name.startswith(("observation/", "observation.")) and getattr(fields[key], "ndim", 0) == 3:
             flat[name.removeprefix("observation/")] = fields[key]
         elif (meant := _meant(name.lower())) and meant not in ours:
-            raise UserError(f'unknown field {key[:100]!r}. Call it "{meant}".')
+            raise UserError(f'unknown field {key[:100]!r}. Use "{meant}", as docs/server.md describes it.')
     return {"images": flat, **ours} if flat else ours
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from pathlib import Path
 from urllib.parse import parse_qs
@@ -43,11 +44,17 @@ class _Refusal(Exception):
             self.headers["www-authenticate"] = "Api-Key"
 
     def response(self, connection: HTTPConnection) -> Response:
-        signing_in = connection.scope["path"] == _SIGN_IN and self.status in (401, 429)
-        if signing_in or (self.status == 401 and "text/html" in connection.headers.get("accept", "")):
-            page = (PAGES / "sign-in.html").read_text().format(notice=self.reason.capitalize() if signing_in else "")
-            return HTMLResponse(page, self.status, self.headers)
+        if self.status == 401 and "text/html" in connection.headers.get("accept", ""):
+            return self.form(connection.scope["path"])
         return JSONResponse({"detail": self.reason}, self.status, self.headers)
+
+    def form(self, back: str, notice: str = "") -> Response:
+        page = (PAGES / "sign-in.html").read_text().format(back=_own_page(back), notice=notice)
+        return HTMLResponse(page, self.status, self.headers)
+
+
+def _own_page(path: str) -> str:
+    return path if re.fullmatch(r"(/[a-z0-9-]+)+/?", path) and path != _SIGN_IN else "/"
 
 
 class Guard:
@@ -111,8 +118,13 @@ class Guard:
 
     async def _sign_in(self, request: Request) -> Response:
         form = parse_qs((await _body(request, limits.MOST_SIGN_IN_BYTES)).decode("latin-1"))
-        self._try_key(request, form.get("key", [""])[0])
-        response, secure = RedirectResponse("/", 303), request.scope["scheme"] == "https"
+        key, back = (form.get(name, [""])[0] for name in ("key", "back"))
+        try:
+            self._try_key(request, key)
+        except _Refusal as refusal:
+            self._metrics.refusals.labels(refusal.status).inc()
+            return refusal.form(back, refusal.reason.capitalize())
+        response, secure = RedirectResponse(_own_page(back), 303), request.scope["scheme"] == "https"
         response.set_cookie(cookie_name(request), self._access.token, secure=secure, httponly=True, samesite="strict")
         return response
 

@@ -20,7 +20,7 @@ class Metadata(BaseModel):
     horizon: int = Field(description="Rows in a chunk.")
     rate_hz: float = Field(description="Row k is due (k + 1) / rate_hz seconds after the observation.")
     vocabulary: dict[str, list[str]] = Field(description="Each axis's values. A numeric one has none.")
-    ranges: dict[str, tuple[float, float]] = Field(description="What may be asked of each numeric axis.")
+    ranges: dict[str, list[float]] = Field(description="The least and the most that may be asked of each numeric axis.")
     preference: dict[str, str] = Field(description="For a request without one.")
     prompt: str = Field(description="For a request without one.")
     simulated: bool = Field(description="It was trained in simulation alone.")
@@ -38,7 +38,7 @@ class Metadata(BaseModel):
             spt=wire.VERSION,
             fingerprint=fingerprint,
             vocabulary={name: list(axis.values) for name, axis in config.axes.items()},
-            ranges={name: span for name, axis in config.axes.items() if (span := axis.range or axis.scale)},
+            ranges={name: [*span] for name, axis in config.axes.items() if (span := axis.range or axis.scale)},
             prompt=config.instruction,
             config=fields,
             **{name: fields[name] for name in cls.model_fields if name in fields},

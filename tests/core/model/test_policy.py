@@ -1,12 +1,15 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import spt
 from spt.control.kinematics import HOME_RAD
+from spt.control.scheduler import Plan, Prior
 from spt.model.checkpoint import Checkpoint
+from spt.model.request import Request
 
 STATE = np.append(HOME_RAD, 1.0)
 PICTURE = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
@@ -91,3 +94,21 @@ def test_damaged_checkpoint_is_named(tmp_path, name, damage, cause):
         path.unlink()
     with pytest.raises(spt.UserError, match=cause):
         spt.Policy.load(path.parent)
+
+
+@pytest.mark.parametrize("checkpoint", ["push_bowl", "handheld"])
+def test_a_batch_gives_each_its_own_plan_and_a_bad_request_fails_alone(request, checkpoint):
+    policy = spt.Policy.load(request.getfixturevalue(checkpoint) if checkpoint == "handheld" else checkpoint)
+    blank = Request.blank(policy.config, policy.prompt())
+    first = replace(blank, state=STATE) if checkpoint == "push_bowl" else blank
+    (plan,) = policy.plan_all([first])
+    settled = np.broadcast_to(np.arange(policy.horizon)[:, None] < 3, plan.settled.shape)
+    continued = replace(first, stamp_s=2.0, prior=Prior(plan.chunk.targets + 0.001, settled, committed=3, needed=5))
+    requests = [first, continued, replace(first, state=first.state + 0.01)]
+    together = policy.plan_all(requests)
+    for each, plan in zip(requests, together, strict=True):
+        np.testing.assert_allclose(plan.chunk.targets, policy.plan_all([each])[0].chunk.targets, atol=0.005)
+        assert plan.chunk.stamp_s == each.stamp_s
+    np.testing.assert_allclose(together[1].chunk.targets[:3, :3], continued.prior.targets[:3, :3], atol=1e-9)
+    good, bad = policy.plan_all([first, replace(first, images=first.images[..., :2])])
+    assert isinstance(good, Plan) and isinstance(bad, Exception)
