@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -135,7 +135,11 @@ def _alone(policy: Policy, ports: dict[str, int], request: Fields, seconds: floa
         return time.perf_counter() - started_s
 
     with connected(ports[_OURS]) as ours, connected(ports[_USUAL]) as usual:
-        ways = {_LOCAL: in_process, _OURS: lambda: ask(ours, request), _USUAL: lambda: ask(usual, request)}
+        ways: dict[str, Callable[[], float]] = {
+            _LOCAL: in_process,
+            _OURS: lambda: ask(ours, request),
+            _USUAL: lambda: ask(usual, request),
+        }
         times_s: dict[str, list[float]] = {way: [] for way in ways}
         for _ in track(range(_ROUNDS), "One client", _ROUNDS):
             for way, timed in ways.items():

@@ -24,9 +24,8 @@ class _Connection(H11Protocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._watch = self.loop.call_later(limits.PATIENCE_S, self._drop_if_idle, None)
-        own = sum(
-            bool(self.client and other.client and other.client[0] == self.client[0]) for other in self.connections
-        )
+        peers = (getattr(other, "client", None) for other in self.connections)
+        own = sum(peer[0] == self.client[0] for peer in peers if peer and self.client)
         if not self.client or own > limits.MOST_CONNECTIONS_EACH or len(self.connections) > limits.MOST_CONNECTIONS:
             transport.abort()
 

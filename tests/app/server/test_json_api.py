@@ -97,7 +97,8 @@ def test_a_browser_signs_in_and_tries_the_api_offline_and_another_sites_page_can
         # A page from another port of this computer is another site, yet the browser sends the cookie for it.
         page.goto(f"{other.listener.url}/elsewhere")
         attempt = """async ([url, body]) => {
-            await fetch(`${url}/v1/act`, {method: "POST", mode: "no-cors", credentials: "include", body}).catch(() => 0);
+            const post = {method: "POST", mode: "no-cors", credentials: "include", body};
+            await fetch(`${url}/v1/act`, post).catch(() => 0);
             const socket = new WebSocket(url.replace("http", "ws"));
             return new Promise(end => { socket.onopen = () => end("open"); socket.onerror = () => end("refused"); });
         }"""
