@@ -6,7 +6,19 @@ import sys
 import typer
 
 from spt.hardware.faults import Fault
-from spt_app.commands import bench, convert, data, experiments, learning, machine, robot, running, serve, starvla
+from spt_app.commands import (
+    bench,
+    convert,
+    data,
+    experiments,
+    learning,
+    machine,
+    refine,
+    robot,
+    running,
+    serve,
+    starvla,
+)
 
 app = typer.Typer(
     help="Teach a robot to do a new task in the style that it is asked for.",
@@ -25,6 +37,7 @@ for command in (
     learning.train,
     learning.label,
     learning.adapt,
+    refine.refine,
     running.film,
     experiments.reproduce,
     robot.run,

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spt.arrays import Floats
 from spt.model.network import Network
 from spt.preference import Axes
 from spt_training.corpus import ActionBatch, Corpus
@@ -25,12 +26,28 @@ class Batch:
 
 
 class Sampler:
-    """Draws batches from some of a corpus's examples, with a quiz on one of `axes` where any are given."""
+    """Draws batches from some of a corpus's examples, with a quiz on one of `axes` where any are given.
 
-    def __init__(self, corpus: Corpus, examples: Sequence[int], axes: Axes, size: int, *, augment: bool) -> None:
+    With `weights`, one for each of `examples`, an example's frames are drawn that much more often.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        examples: Sequence[int],
+        axes: Axes,
+        size: int,
+        *,
+        augment: bool,
+        weights: Floats | None = None,
+    ) -> None:
         self._corpus, self._size, self._augment, self._axes = corpus, size, augment, axes
         rows = corpus.rows(examples)
-        self._rows = rows.repeat(np.where(corpus.moving(rows), _MOVING_WEIGHT, 1))
+        repeats = np.where(corpus.moving(rows), _MOVING_WEIGHT, 1)
+        self._rows, self._odds = rows.repeat(repeats), None
+        if weights is not None:
+            odds = weights.repeat([len(corpus.examples[index].episode) for index in examples]).repeat(repeats)
+            self._odds = odds / odds.sum()
         self._by_value: dict[str, dict[int, list[int]]] = {}
         for index in examples:
             for axis, value in corpus.examples[index].preference.items():
@@ -39,7 +56,7 @@ class Sampler:
 
     def draw(self, rng: np.random.Generator, progress: float) -> Batch:
         """`progress` is the share of training that is done."""
-        actions = self._corpus.actions(rng.choice(self._rows, self._size))
+        actions = self._corpus.actions(rng.choice(self._rows, self._size, p=self._odds))
         if self._augment and not actions.images.is_floating_point():  # cached features can't be changed
             actions = replace(actions, images=_recolour(actions.images, rng))
         return Batch(actions, self._quiz(rng, progress) if self._by_value else None)

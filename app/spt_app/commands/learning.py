@@ -31,7 +31,7 @@ Cameras = Annotated[
 ]
 
 
-def _pairs(options: list[str] | None) -> list[tuple[str, str]]:
+def camera_pairs(options: list[str] | None) -> list[tuple[str, str]]:
     from spt.data.episode import camera_name
     from spt.errors import UserError
 
@@ -44,7 +44,7 @@ def _pairs(options: list[str] | None) -> list[tuple[str, str]]:
     return pairs
 
 
-def _tell_notes(*datasets: "Dataset") -> None:
+def tell_notes(*datasets: "Dataset") -> None:
     for dataset in datasets:
         for note in dataset.notes:
             print(f"note: {dataset.path}: {note}", file=sys.stderr)
@@ -103,14 +103,14 @@ def train(
     if labels and len(labels) != len(datasets):
         raise UserError(f"--labels is given {len(labels)} times for {len(datasets)} data sets. Give one for each.")
     vocabulary = read_axes(axes)
-    pairs, opened = _pairs(camera), list(map(open_dataset, datasets))
+    pairs, opened = camera_pairs(camera), list(map(open_dataset, datasets))
     given = [labels_of(data, vocabulary, labels[i] if labels else None) for i, data in enumerate(opened)]
     from spt_training import run, stage_a
     from spt_training.matching import mix
     from spt_training.recipes import Recipe, usual_backbone
 
     mixed = mix(opened, pairs, list(map(camera_name, skip_camera or [])))
-    _tell_notes(*mixed)
+    tell_notes(*mixed)
     for data in (data for data, found in zip(mixed, given, strict=True) if not found and not labels):
         print(f"note: {data.path}: It has no labels. They belong in {data.path / LABELS_FILE}.", file=sys.stderr)
     sources = list(zip(mixed, given, strict=True))
@@ -154,8 +154,8 @@ def label(
 
     opened = Checkpoint.open(checkpoint)
     require_axes(opened.config.axes)
-    data = conform(data, opened.config, _pairs(camera))
-    _tell_notes(data)
+    data = conform(data, opened.config, camera_pairs(camera))
+    tell_notes(data)
     sheet = out, opened.config.axes, [*(episode.index for episode in data), *data.missing_episodes]
     LabelEdit(*sheet)  # a file that holds something else is refused before the work
     done = relabel(*sheet, labelling.label(opened, data, seed))
@@ -195,8 +195,8 @@ def adapt(
     source = Checkpoint.open(checkpoint)
     require_axes(source.config.axes)
     given = labels_of(data, source.config.axes, labels) if labels else None
-    _tell_notes(data)
-    adapted = stage_b.adapt(source, data, out, labels=given, cameras=_pairs(camera), steps=steps, seed=seed)
+    tell_notes(data)
+    adapted = stage_b.adapt(source, data, out, labels=given, cameras=camera_pairs(camera), steps=steps, seed=seed)
     summary, config = run.read_summary(adapted), adapted.config
     counts = counted(with_spans(summary["labels"], source.config.axes))
     show(

@@ -1,0 +1,77 @@
+"""`spt refine`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from spt_app.commands.common import (
+    CheckpointName,
+    DatasetPath,
+    Json,
+    LabelsFile,
+    OutFolder,
+    Seed,
+    Steps,
+    require_extras,
+    show,
+)
+from spt_app.commands.learning import Cameras, camera_pairs, tell_notes
+
+
+def refine(
+    checkpoint: CheckpointName,
+    dataset: DatasetPath,
+    comparisons: Annotated[
+        Path, typer.Option(metavar="FILE", help="A CSV file with the columns left, right, verdict.", show_default=False)
+    ],
+    out: OutFolder,
+    labels: LabelsFile = None,
+    camera: Cameras = None,
+    effective_share: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="The effective sample size, as a share of the episodes. By default 0.2, or more if they are few.",
+        ),
+    ] = None,
+    advantage: Annotated[
+        Literal["transformer", "mlp"], typer.Option(help="The network that learns from the comparisons.")
+    ] = "transformer",
+    steps: Steps = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """PAWS: do more of what won comparisons of episodes. The same command resumes an interrupted run."""
+    require_extras("train")
+    from spt.data.comparisons import read_comparisons
+    from spt.data.dataset import open_dataset
+    from spt.data.labels import labels_of
+    from spt.errors import UserError
+
+    if effective_share is not None and not 0 < effective_share <= 1:
+        raise UserError(f"--effective-share is {effective_share:g}. Give a share above 0 and up to 1, like 0.2.")
+    data = open_dataset(dataset)
+    judged = read_comparisons(comparisons, [episode.index for episode in data])
+    from spt.model.checkpoint import Checkpoint
+    from spt_training import run
+    from spt_training.refining import update
+
+    source = Checkpoint.open(checkpoint)
+    given = labels_of(data, source.config.axes, labels) if labels else None
+    tell_notes(data)
+    settings = update.Settings(effective_share, advantage, steps, seed)
+    refined = update.refine(source, data, judged, out, settings, labels=given, cameras=camera_pairs(camera))
+    summary = run.read_summary(refined)
+    lines = [
+        f"{out} is refined with {summary['comparisons']} comparisons, {summary['ties']} of them ties.",
+        f"Held-out accuracy: {summary['held_out_accuracy']:.0%} of {summary['held_out_comparisons']} "
+        f"(p = {summary['p_value']:.2g}).",
+        f"Effective sample size: {summary['effective_sample_size']:.1f} of {summary['episodes']} episodes. "
+        f"Their weights are in {out / update.WEIGHTS_FILE}.",
+    ]
+    if failures := summary["failures_left_out"]:
+        lines.append(f"Not imitated, for missing their task or command: {failures} more.")
+    if styles := summary["rehearsed"]:
+        lines.append(f"No episode shows {' or '.join(styles)}, so the old policy stood in. Check it with `spt eval`.")
+    show(as_json, {"out": out, **summary}, *lines)

@@ -1,0 +1,1 @@
+"""`spt refine`: PAWS for a checkpoint, with whole episodes as its segments."""
