@@ -115,6 +115,11 @@ class Vlm(Backbone):
     def _pack(self, scripts: Sequence[Script]) -> Packing:
         return Packing.of(scripts, self.image_side, self.family.grid_positions, self.pixel_mean.device)
 
+    def turns(self, hidden: Tensor, packing: Packing) -> tuple[Tensor, Tensor]:
+        """The rotary embedding's cosines and sines, (1, tokens, head width)."""
+        positions = packing.positions[:, None] if self.family.grid_positions else packing.positions[:1]
+        return self.language.rotary_emb(hidden, positions)  # type: ignore[no-any-return]
+
     def _read(self, packing: Packing, seen: Tensor | None, soft: Tensor) -> Tensor:
         """The stream after the last layer, (tokens, width). `soft` fills the first of the scripts' soft places."""
         language = self.language
@@ -122,8 +127,7 @@ class Vlm(Backbone):
         hidden = language.embed_tokens(packing.tokens).float()
         hidden = hidden.index_copy(0, packing.soft[:, : soft.shape[1]].flatten(), soft.flatten(0, 1).float())
         hidden = (hidden.index_copy(0, packing.images, levels[0]) if levels else hidden)[None]
-        positions = packing.positions[:, None] if self.family.grid_positions else packing.positions[:1]
-        turns = language.rotary_emb(hidden, positions)
+        turns = self.turns(hidden, packing)
         for depth, layer in enumerate(language.layers, start=1):
             hidden = layer(hidden, position_embeddings=turns, attend=packing.attend)
             if depth < len(levels):

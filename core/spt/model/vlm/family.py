@@ -22,5 +22,8 @@ class Family(Protocol):
     def tower(self, model: Any) -> list[nn.Module]:
         """All that `see` uses."""
 
+    def tower_layers(self, model: Any) -> Any:
+        """The list of its transformer layers."""
+
     def see(self, model: Any, pixels: Tensor) -> Tensor:
         """(images, levels, tokens, width) from (images, 3, side, side). Level n > 0 is added after the nth layer."""

@@ -26,6 +26,9 @@ class Qwen3Vl(Family):
     def tower(self, model: Any) -> list[nn.Module]:
         return [model.visual]
 
+    def tower_layers(self, model: Any) -> Any:
+        return model.visual.blocks
+
     def see(self, model: Any, pixels: Tensor) -> Tensor:
         """The tower's own forward pass takes images of any size, and so attends to them one at a time."""
         visual, images = model.visual, len(pixels)

@@ -23,6 +23,9 @@ class SmolVlm(Family):
     def tower(self, model: Any) -> list[nn.Module]:
         return [model.vision_model, model.connector]
 
+    def tower_layers(self, model: Any) -> Any:
+        return model.vision_model.encoder.layers
+
     def see(self, model: Any, pixels: Tensor) -> Tensor:
         vision = model.vision_model
         side = pixels.shape[-1] // vision.patch_size
