@@ -12,7 +12,7 @@ from spt_app.commands.common import Json, OutFolder, Seed, Steps, require_extras
 _NAMES = """transfer: SPT and Naive FT on each axis. ablation: the paper's controls. two-axes: two styles at once.
 abstention: demonstrations in neither style. unseen: a combination that none shows. continuous: a number for a style.
 delay: four ways to run a slow policy. paws-metaworld, paws-locomotion: PAWS against its baselines.
-paws-experts: the demonstrators of paws-locomotion."""
+paws-experts: the demonstrators of paws-locomotion. paws-refine: `spt refine` on rough set-downs."""
 
 
 def reproduce(
@@ -28,6 +28,7 @@ def reproduce(
             "paws-metaworld",
             "paws-locomotion",
             "paws-experts",
+            "paws-refine",
         ],
         typer.Argument(help=_NAMES),
     ],
@@ -73,6 +74,9 @@ def reproduce(
             raise UserError("delay starts from a bundled checkpoint. Leave out --demonstrations and --steps.")
         _delay(out, task, counted, episodes or 50, as_json)
         return
+    if name == "paws-refine":
+        _refine(out, task, counted, demonstrations or 100, episodes or 100, steps, as_json)
+        return
     from spt.files import claim, staged, write_text
     from spt_app.experiments.catalogue import EXPERIMENTS, suites_for
 
@@ -105,3 +109,22 @@ def _delay(out: Path, task: str | None, seeds: range, episodes: int, as_json: bo
 
     rows = delay.run(out, tasks, seeds, episodes)
     show(as_json, {"rows": [row.to_json() for row in rows]}, table(delay.HEADINGS, (row.cells() for row in rows)))
+
+
+def _refine(
+    out: Path, task: str | None, seeds: range, demonstrations: int, episodes: int, steps: int | None, as_json: bool
+) -> None:
+    from spt.files import claim, write_text
+    from spt_app.experiments.catalogue import rough_suite
+
+    suite = rough_suite(task or "set_down_mug")
+    claim(out, {"reproduce": [demonstrations, steps]})
+    require_simulator()
+    from spt_app.experiments import refinement
+    from spt_app.experiments.study import Sizes, Study
+
+    rows = refinement.run([Study(out, suite, seed, Sizes(demonstrations, episodes, steps)) for seed in seeds])
+    results, path = {"rows": [row.to_json(rows[0]) for row in rows]}, out / f"paws-refine-{suite.target.name}.json"
+    write_text(path, json.dumps({"version": 1, **results}, indent=1))
+    drawn = table(refinement.HEADINGS, (row.cells(rows[0]) for row in rows))
+    show(as_json, results, drawn, f"In brackets: 95% intervals. Also in {path}.")

@@ -43,6 +43,13 @@ def suites_for(experiment: Experiment, task: str | None) -> list[Suite]:
     return [found]
 
 
+def rough_suite(task: str) -> Suite:
+    found = _suite_of(task)
+    if not getattr(found.target, "rough_share", 0) or found.target.ranges():
+        raise UserError(f"this experiment needs a task with a rough_share and named values. Leave out --task {task}.")
+    return found
+
+
 def _suite_of(task: str) -> Suite:
     target = load_task(task)
     for each in map(suite, SUITES):
