@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
-from websockets.exceptions import InvalidStatus, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.protocol import State
 from websockets.sync.client import ClientConnection, connect
 
@@ -190,4 +190,6 @@ def _cause(error: Exception) -> str:
     if isinstance(error, InvalidStatus):
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             return f"it refused with status {error.response.status_code}: {json.loads(error.response.body)['detail']}"
+    if isinstance(error, ConnectionClosed):
+        return "the connection closed"
     return f"it was silent for {PATIENCE_S:g} s" if isinstance(error, TimeoutError) else str(error)
