@@ -15,11 +15,13 @@ from spt.model.backbone import Backbone
 from spt.model.config import Config, NanoConfig
 from spt.model.transforms import Transforms
 from spt.preference import Preference, Prompt
+from spt_training import team
 from spt_training.arms import Arms
 from spt_training.clips import bare_path, fixed_rows, frame_rows, path, timing
 from spt_training.fitting import chunk_rows
 from spt_training.picture_cache import Cache
 from spt_training.picture_store import PictureStore
+from spt_training.scale import out_of_memory
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,11 @@ class Corpus:
         from spt_training.feature_store import FeatureStore
 
         assert isinstance(backbone, Vlm)
-        features = FeatureStore(self._pictures, backbone, cache := Cache.of_user())
-        if looks > len(self._states) and features.size_bytes <= cache.limit_bytes:
-            features.fill()
-            self._look = features.read
+        with out_of_memory("in the vision tower. Free the GPU, or start a run with a lower --image-size."):
+            features = FeatureStore(self._pictures, backbone, cache := Cache.of_user())
+            if team.current().once(lambda: looks > len(self._states) and features.size_bytes <= cache.limit_bytes):
+                features.fill()
+                self._look = features.read
 
     @cached_property
     def _paths(self) -> list[NDArray[np.float32]]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from spt.arrays import Ints
 from spt.errors import UserError
 from spt.progress import track
+from spt_training import team
 from spt_training.picture_cache import FOLDER_VARIABLE, Cache, Lease
 
 
@@ -46,10 +47,8 @@ class FrameStore:
         cache, positions = self._cache, {key: position for position, key in enumerate(self.keys)}
         sizes = {key: self.lengths[position] * self._frame.itemsize for key, position in positions.items()}
         missing = [key for key, size in sizes.items() if not self._lease.take(key, size)]
-        needed_bytes = sum(sizes[key] for key in missing)
+        needed_bytes, crew = sum(sizes[key] for key in missing), team.current()
         cache.trim(needed_bytes)
-        if not missing:
-            return
         if needed_bytes > (free_bytes := shutil.disk_usage(cache.folder).free):
             raise _no_place(cache, f"they need {needed_bytes / 1e9:.1f} GB, and {free_bytes / 1e9:.1f} GB are free")
 
@@ -57,10 +56,16 @@ class FrameStore:
             if not self._lease.take(key, sizes[key]):  # by now another run may have made it
                 self._lease.add(key, make(positions[key]))
 
+        # A machine's processes each make a part, and take the rest before any can be evicted.
+        own = [key for key in missing if positions[key] % crew.local_size == crew.local_rank]
         pool = ThreadPoolExecutor(threads)
         try:
-            for _ in track(pool.map(fill, missing), title, len(missing)):
+            crew.wait()
+            for _ in track(pool.map(fill, own), title, len(own)) if own else ():
                 pass
+            crew.wait()
+            list(pool.map(fill, set(missing) - set(own)))
+            crew.wait()
         finally:
             pool.shutdown(cancel_futures=True)
             cache.trim()

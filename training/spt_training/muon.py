@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from spt_training.sharding import part_like, whole
+
 _MOMENTUM = 0.95
 # Each is the odd quintic nearest to 1 on what the one before leaves, as in Amsel et al.'s Polar Express. Together they
 # take every singular value from 0.005 to 1 to between 0.5 and 1.5, in three steps where the usual quintic takes five.
@@ -35,16 +37,16 @@ class Muon(torch.optim.Optimizer):
             # This scale makes a learning rate mean what it does for Adam.
             rate = 0.18 * group["lr"] * max(directions.shape[1:]) ** 0.5
             for weight, update in zip(weights, _orthogonalise(directions), strict=True):
-                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape(weight.shape), alpha=rate)
+                own = part_like(weight, update.reshape(weight.shape))
+                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(own, alpha=rate)
 
     def _direction(self, weight: Tensor) -> Tensor:
         assert weight.grad is not None
         state = self.state[weight]
         if not state:
             state["momentum"] = torch.zeros_like(weight)
-        return (
-            weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1).to(self._dtype)
-        )
+        direction = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
+        return whole(direction.to(self._dtype)).flatten(1)  # a shard has other singular values than its matrix
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

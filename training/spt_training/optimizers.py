@@ -30,6 +30,10 @@ class Rates:
         return self.projectors if ".backbone.path." in name or ".backbone.state." in name else self.head
 
 
+def is_pretrained(name: str) -> bool:
+    return ".backbone.model." in name and ".lora_" not in name
+
+
 def make_optimizers(model: nn.Module, rates: Rates) -> list[Optimizer]:
     """Each group of weights has its `peak` rate."""
     matrices = {layer.weight for layer in model.modules() if isinstance(layer, nn.Linear | nn.Conv2d)}

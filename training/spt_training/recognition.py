@@ -21,11 +21,17 @@ _DECIDED = 0.03  # a gate this near to shut or open
 
 @dataclass(frozen=True)
 class Quiz:
+    """Some of a step's questions."""
+
     clips: ClipBatch
     axis: str
-    answers: Tensor  # (clips, answers): the right share of each
+    answers: Tensor  # (questions, answers): the right share of each
     blends: Tensor | None  # (questions, clips): weights that sum to 1
     progress: float  # the share of training that is done
+    gate_noise: Tensor | None  # (questions, path features)
+    shown: Tensor  # (questions): the half that keeps its pictures while their gate is undecided
+    contrast: Tensor  # (questions): weights that give that half's mean less the other's
+    weight: float  # of each question in the step's mean
 
 
 def recognition_loss(recognizer: Recognizer, quiz: Quiz) -> tuple[Tensor, Tensor]:
@@ -34,25 +40,21 @@ def recognition_loss(recognizer: Recognizer, quiz: Quiz) -> tuple[Tensor, Tensor
     Scaling the pictures' tokens changes little until they vanish, so no gradient says what they are worth. Instead,
     while their gate is undecided, half of the questions go without them, and the difference in loss moves the gate.
     """
-    count, device, gate = len(quiz.answers), recognizer.gates.device, recognizer.picture_gate(quiz.axis)
-    gates = recognizer.path_gates(quiz.axis)
+    gate, gates = recognizer.picture_gate(quiz.axis), recognizer.path_gates(quiz.axis)
     price = _GATE_COST * gates.sum() + recognizer.rhythm * _RHYTHM_SURCHARGE * gates[-RHYTHM_FEATURES:].sum()
+    share = quiz.weight * len(quiz.answers)
     if quiz.progress < _SHOWN_FROM:
-        return _losses(recognizer, quiz, torch.zeros(count, device=device)).mean(), price
-    if not (recognizer.training and _DECIDED < gate < 1 - _DECIDED):
-        return _losses(recognizer, quiz, None).mean(), price
-    shown = torch.arange(count, device=device) < count // 2
-    losses = _losses(recognizer, quiz, shown.float())
+        return share * _losses(recognizer, quiz, torch.zeros_like(quiz.contrast)).mean(), share * price
+    if not (recognizer.training and _DECIDED < gate.item() < 1 - _DECIDED):
+        return share * _losses(recognizer, quiz, None).mean(), share * price
+    losses, price = _losses(recognizer, quiz, quiz.shown.float()), share * price
     if quiz.progress >= _JUDGED_FROM:
-        price = price + gate * (_PICTURE_COST + losses[shown].mean() - losses[~shown].mean()).detach()
-    return losses.mean(), price
+        price = price + gate * (share * _PICTURE_COST + (quiz.contrast * losses.detach()).sum())
+    return share * losses.mean(), price
 
 
 def _losses(recognizer: Recognizer, quiz: Quiz, sight: Tensor | None) -> Tensor:
-    device = recognizer.gates.device
-    blends = None if quiz.blends is None else quiz.blends.to(device)
-    logits = recognizer.answer(quiz.axis, quiz.clips.frames.to(device), quiz.clips.paths.to(device), blends, sight)
-    answers = (quiz.answers if quiz.blends is None else (quiz.blends[..., None] * quiz.answers).sum(dim=1)).to(device)
+    logits = recognizer.answer(quiz.axis, quiz.clips.frames, quiz.clips.paths, quiz.blends, sight, quiz.gate_noise)
     if recognizer.grades(quiz.axis):
-        return _GRADE_WEIGHT * (grades(logits) - answers).square().sum(dim=1)
-    return nn.functional.cross_entropy(logits, answers, reduction="none")
+        return _GRADE_WEIGHT * (grades(logits) - quiz.answers).square().sum(dim=1)
+    return nn.functional.cross_entropy(logits, quiz.answers, reduction="none")

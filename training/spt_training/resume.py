@@ -1,56 +1,77 @@
-"""The progress of an unfinished run, in one safetensors file."""
+"""The progress of an unfinished run, in one safetensors file: the trained weights, whole, and the optimizers' state."""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Optimizer
 
 from spt.errors import UserError
 from spt.files import staged
+from spt_training.journal import Record
+from spt_training.sharding import part_like, whole
+from spt_training.team import Team
 
 RESUME_FILE = "resume.safetensors"
 
-History = list[dict[str, float]]  # "step", and the mean of each loss since the entry before
+_VERSION = "2"
+_WEIGHT = "weight"
 
 
-def _owners(optimizers: Sequence[Optimizer]) -> list[tuple[Optimizer, Tensor]]:
-    return [(each, weight) for each in optimizers for group in each.param_groups for weight in group["params"]]
+class Progress:
+    """Only the leader touches the file, so machines need not share a disk."""
 
+    def __init__(self, folder: Path, trained: Mapping[str, Tensor], optimizers: Sequence[Optimizer], team: Team):
+        self._path, self._trained, self._team = folder / RESUME_FILE, trained, team
+        self._owners = {x: each for each in optimizers for group in each.param_groups for x in group["params"]}
 
-def save(folder: Path, model: nn.Module, optimizers: Sequence[Optimizer], step: int, history: History) -> None:
-    tensors = {f"weights/{name}": value for name, value in model.state_dict().items()}
-    for index, (optimizer, weight) in enumerate(_owners(optimizers)):
-        tensors |= {f"{index}/{name}": value for name, value in optimizer.state[weight].items()}
-    with staged(folder / RESUME_FILE) as draft:
-        progress = {"version": "1", "step": str(step), "history": json.dumps(history)}
-        save_file({name: value.contiguous() for name, value in tensors.items()}, draft, progress)
+    @torch.no_grad()
+    def save(self, record: Record) -> None:
+        tensors = {}
+        for name, weight in self._trained.items():
+            for kind, value in {_WEIGHT: weight, **self._owners[weight].state[weight]}.items():
+                gathered = whole(value)  # one at a time: all would not fit a GPU
+                if self._team.leads:
+                    tensors[f"{name}/{kind}"] = gathered.cpu().contiguous()
+        if self._team.leads:
+            try:
+                with staged(self._path) as draft:
+                    save_file(tensors, draft, {"version": _VERSION, "record": json.dumps(vars(record))})
+            except SafetensorError as error:
+                raise UserError(f"can't write {self._path}: {error}. Make room, and run the command again.") from None
+        self._team.wait()
 
+    @torch.no_grad()
+    def restore(self) -> Record:
+        record, keys = self._team.once(self._contents)
+        file = safe_open(self._path, "pt") if keys and self._team.leads else None
+        for name, _, kind in (key.partition("/") for key in keys):
+            weight = self._trained[name]
+            value = torch.empty(() if kind == "step" else weight.shape, dtype=weight.dtype)
+            self._team.leaders(value.copy_(file.get_tensor(f"{name}/{kind}")) if file else value)
+            if kind == _WEIGHT:
+                weight.copy_(part_like(weight, value))
+            elif kind == "step":
+                self._owners[weight].state[weight][kind] = value.to(weight.device)
+            else:  # fused Adam takes for granted that moments lie in memory as their weight does
+                self._owners[weight].state[weight][kind] = torch.empty_like(weight).copy_(part_like(weight, value))
+        return Record(**record)
 
-def restore(folder: Path, model: nn.Module, optimizers: Sequence[Optimizer]) -> tuple[int, History]:
-    """The next step to take, and the history so far."""
-    path = folder / RESUME_FILE
-    if not path.exists():
-        return 0, []
-    groups: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
-    try:
-        with safe_open(path, "pt") as file:
-            progress = file.metadata()
-            for key in file.keys():  # noqa: SIM118
-                group, _, name = key.partition("/")
-                groups[group][name] = file.get_tensor(key)
-    except SafetensorError as error:
-        raise UserError(f"{path} is damaged: {error}. Delete that file to start this run again.") from None
-    model.load_state_dict(groups["weights"])
-    for index, (optimizer, weight) in enumerate(_owners(optimizers)):
-        # Fused Adam takes for granted that moments lie in memory as their weight does.
-        optimizer.state[weight] = {
-            name: value.to(weight.device) if name == "step" else torch.empty_like(weight).copy_(value)
-            for name, value in groups[str(index)].items()
-        }
-    return int(progress["step"]), json.loads(progress["history"])
+    def _contents(self) -> tuple[dict[str, Any], list[str]]:
+        for draft in self._path.parent.glob(f".{self._path.stem}.*.partial*"):  # of a run that was killed as it saved
+            draft.unlink()
+        if not self._path.exists():
+            return {}, []
+        with suppress(SafetensorError, KeyError, TypeError, ValueError), safe_open(self._path, "pt") as file:
+            shapes = {key: tuple(file.get_slice(key).get_shape()) for key in file.keys()}  # noqa: SIM118
+            fits = all(shapes[f"{name}/{_WEIGHT}"] == weight.shape for name, weight in self._trained.items())
+            known = all(key.partition("/")[0] in self._trained for key in shapes)
+            if fits and known and file.metadata()["version"] == _VERSION:
+                return vars(Record(**json.loads(file.metadata()["record"]))), list(shapes)
+        raise UserError(f"{self._path} is damaged, or from another SPT. Delete that file to start this run again.")

@@ -10,22 +10,27 @@ from spt.files import claim, write_text
 from spt.model.checkpoint import CONFIG_FILE, Checkpoint
 from spt.model.config import Config
 from spt.model.network import Network, Weights
-from spt_training.loop import BATCH_SIZE
+from spt_training import team
 from spt_training.resume import RESUME_FILE
 from spt_training.tuning import merged
 
 SUMMARY_FILE = "training.json"
 
 
-def default_steps(frames: int, epochs: int, most: int) -> int:
-    return min(max(epochs * frames // BATCH_SIZE, 600), most)
+def default_steps(frames: int, epochs: int, most: int, batch_size: int) -> int:
+    return min(max(epochs * frames // batch_size, 600), most)
 
 
 def finished_before(out: Path, job: Mapping[str, object]) -> Checkpoint | None:
     """Reserve `out` for this job, and give its checkpoint if it has already made one, and that is whole."""
-    claim(out, job)
-    if not (out / CONFIG_FILE).exists():
+
+    def is_finished() -> bool:
+        claim(out, job)
+        return (out / CONFIG_FILE).exists()
+
+    if not team.current().once(is_finished):
         return None
+    team.current().dismiss()
     checkpoint = Checkpoint.open(out)
     _ = checkpoint.policy_weights, checkpoint.recognizer_weights
     return checkpoint

@@ -18,9 +18,11 @@ from spt_training.fitting import fit_config
 from spt_training.labelling import recognise
 from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import mix
-from spt_training.objective import Objective, Sampler
+from spt_training.objective import Objective
 from spt_training.optimizers import Rates
 from spt_training.recipes import RECIPES, Recipe
+from spt_training.sampler import Sampler
+from spt_training.scale import Scale
 from spt_training.start import start_of
 from spt_training.tuning import trainable
 
@@ -37,6 +39,7 @@ def train(
     recipe: Recipe = RECIPES["default"],
     seed: int = 0,
     batch_size: int = BATCH_SIZE,
+    scale: Scale = Scale(),
 ) -> Checkpoint:
     datasets = mix([dataset for dataset, _ in sources])
     examples = [each for dataset, (_, labels) in zip(datasets, sources, strict=True) for each in join(dataset, labels)]
@@ -45,7 +48,9 @@ def train(
     config = fit_config(datasets, axes, recipe).model_copy(update={"preference": vocabulary.usual(axes, preferences)})
     start = start_of(config, recipe, datasets[0])
     config = start.config
-    steps = steps or run.default_steps(sum(len(example.episode) for example in examples), epochs=9, most=8000)
+    steps = steps or run.default_steps(
+        sum(len(example.episode) for example in examples), epochs=9, most=8000, batch_size=batch_size
+    )
     job = {
         "data": [dataset.fingerprint() for dataset in datasets],
         "labels": preferences,
@@ -68,6 +73,7 @@ def train(
         Schedule(steps, Rates.around(LEARNING_RATE), seed),
         out,
         "Stage A",
+        scale,
     )
     marks = _marks(network.recognizer, corpus, held_out if asked else [], seed)
     right = [bool(mark) for own in marks.values() for mark in own]

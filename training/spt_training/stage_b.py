@@ -1,6 +1,7 @@
 """Stage B: adapt a copy of the policy to the target, with the action loss alone."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -10,17 +11,19 @@ from spt.data.labels import LABELS_FILE, Label, format_labels, tally
 from spt.errors import UserError
 from spt.files import write_text
 from spt.model.checkpoint import Checkpoint
-from spt_training import run, vocabulary
+from spt_training import run, team, vocabulary
 from spt_training.corpus import Corpus
 from spt_training.examples import join
 from spt_training.fitting import adapted_config
 from spt_training.labelling import label, require_a_choice
 from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import CameraPairs, cameras_for, conform
-from spt_training.objective import Objective, Sampler
+from spt_training.objective import Objective
 from spt_training.optimizers import Rates
 from spt_training.replay import familiarity
 from spt_training.retargeting import retarget_config, retarget_policy, retarget_recognizer
+from spt_training.sampler import Sampler
+from spt_training.scale import Scale
 from spt_training.tuning import trainable
 
 # A policy that can nearly do the task has learned it from many more layouts than the target has. At the full rate it
@@ -39,6 +42,7 @@ def adapt(
     steps: int | None = None,
     seed: int = 0,
     batch_size: int = BATCH_SIZE,
+    scale: Scale = Scale(),
 ) -> Checkpoint:
     """Without `labels`, the source's recognizer makes them. With an empty list this is plain fine-tuning.
 
@@ -48,8 +52,9 @@ def adapt(
     config = retarget_config(source.config, target, cameras_for(source.config, target, cameras))
     target = conform(target, config)
     recognizer = retarget_recognizer(source.recognizer_weights, source.config, config)
+    crew = team.current()
     if labels is None:
-        labels = label(source, as_source, seed)
+        labels = [Label(**each) for each in crew.once(lambda: list(map(asdict, label(source, as_source, seed))))]
         require_a_choice(labels, source.config, target)
     examples = join(target, labels)
     preferences = [example.preference for example in examples]
@@ -64,7 +69,7 @@ def adapt(
     if finished := run.finished_before(out, job):
         return finished
 
-    if labels:
+    if labels and crew.leads:
         keep_labels(out / LABELS_FILE, labels)
     axes = vocabulary.with_ranges(source.config.axes, preferences)
     asked = {"axes": axes, "preference": vocabulary.usual(axes, preferences)}
@@ -73,11 +78,11 @@ def adapt(
     network = trainable(config, retarget_policy(source.policy_weights, source.config, config))
     corpus = Corpus(examples, config)
     corpus.look_through(network.backbone, steps * batch_size if steps else _GENTLE[1] * sum(map(len, target)))
-    familiar = familiarity(network, corpus)
+    familiar = crew.once(lambda: familiarity(network, corpus))
     rate, passes = _GENTLE if familiar >= _FAMILIAR else _FULL
-    steps = steps or run.default_steps(sum(map(len, target)), epochs=passes, most=4000)
+    steps = steps or run.default_steps(sum(map(len, target)), epochs=passes, most=4000, batch_size=batch_size)
     sampler = Sampler(corpus, range(len(examples)), {}, batch_size, augment=True)
-    history = fit(Objective(network), sampler, None, Schedule(steps, Rates.around(rate), seed), out, "Stage B")
+    history = fit(Objective(network), sampler, None, Schedule(steps, Rates.around(rate), seed), out, "Stage B", scale)
     labelled = sum(bool(example.preference) for example in examples)
     summary = {
         "steps": steps,

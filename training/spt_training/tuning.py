@@ -6,11 +6,13 @@ from torch import nn
 from spt.model.config import Config, NanoConfig
 from spt.model.network import Network, Weights
 from spt.model.precision import best_device, quick_dtype
+from spt_training.scale import out_of_memory
 
 _RANK = 32  # and LoRA's alpha, so that an adapter is added as it is
 _BASE, _DOWN, _UP = "base_layer.", "lora_A.default.", "lora_B.default."
 
 
+@out_of_memory("for the model's weights alone. Free the GPU, or start a run with --tune lora or a smaller --backbone.")
 def trainable(config: Config, weights: Weights) -> Network:
     """With `weights`. Any that they lack are drawn at random."""
     if isinstance(config.backbone, NanoConfig):

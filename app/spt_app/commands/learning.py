@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from spt_app.commands import scaling
 from spt_app.commands.common import (
     AxesFile,
     CheckpointName,
@@ -57,6 +58,7 @@ def _tell_unlearned(config: "Config") -> None:
         print(f"note: {cause}", file=sys.stderr)
 
 
+@scaling.launchable
 def train(
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Source data sets of one robot.")],
     out: OutFolder,
@@ -88,6 +90,11 @@ def train(
     ] = None,
     head: Annotated[Literal["discrete", "l1"], typer.Option(help="The action head.")] = "discrete",
     steps: Steps = None,
+    batch_size: scaling.BatchSize = 64,
+    micro_batch: scaling.MicroBatch = None,
+    recompute: scaling.Recompute = False,
+    shard: scaling.Shard = False,
+    track: scaling.Track = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -116,7 +123,10 @@ def train(
     sources = list(zip(mixed, given, strict=True))
     backbone = backbone or usual_backbone()
     recipe = Recipe(head, backbone=backbone, tuning=tune, image_size=image_size)
-    checkpoint = stage_a.train(sources, vocabulary, out, steps=steps, recipe=recipe, seed=seed)
+    scale = scaling.scale_of(micro_batch, recompute, shard, track)
+    checkpoint = stage_a.train(
+        sources, vocabulary, out, steps=steps, recipe=recipe, seed=seed, batch_size=batch_size, scale=scale
+    )
     summary = run.read_summary(checkpoint)
     lines = [f"{out} is trained on {summary['episodes']} episodes, and knows {describe(checkpoint.config.axes)}."]
     if (share := summary["validation_recognition"]) is not None:
@@ -172,6 +182,7 @@ def label(
     _tell_unlearned(opened.config)
 
 
+@scaling.launchable
 def adapt(
     checkpoint: CheckpointName,
     dataset: DatasetPath,
@@ -179,6 +190,11 @@ def adapt(
     labels: Annotated[Path | None, typer.Option(metavar="FILE", help="By default the model makes them.")] = None,
     camera: Cameras = None,
     steps: Steps = None,
+    batch_size: scaling.BatchSize = 64,
+    micro_batch: scaling.MicroBatch = None,
+    recompute: scaling.Recompute = False,
+    shard: scaling.Shard = False,
+    track: scaling.Track = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -196,7 +212,18 @@ def adapt(
     require_axes(source.config.axes)
     given = labels_of(data, source.config.axes, labels) if labels else None
     tell_notes(data)
-    adapted = stage_b.adapt(source, data, out, labels=given, cameras=camera_pairs(camera), steps=steps, seed=seed)
+    scale = scaling.scale_of(micro_batch, recompute, shard, track)
+    adapted = stage_b.adapt(
+        source,
+        data,
+        out,
+        labels=given,
+        cameras=camera_pairs(camera),
+        steps=steps,
+        seed=seed,
+        batch_size=batch_size,
+        scale=scale,
+    )
     summary, config = run.read_summary(adapted), adapted.config
     counts = counted(with_spans(summary["labels"], source.config.axes))
     show(

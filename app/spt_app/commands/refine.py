@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from spt_app.commands import scaling
 from spt_app.commands.common import (
     CheckpointName,
     DatasetPath,
@@ -19,6 +20,7 @@ from spt_app.commands.common import (
 from spt_app.commands.learning import Cameras, camera_pairs, tell_notes
 
 
+@scaling.launchable
 def refine(
     checkpoint: CheckpointName,
     dataset: DatasetPath,
@@ -39,6 +41,11 @@ def refine(
         Literal["transformer", "mlp"], typer.Option(help="The network that learns from the comparisons.")
     ] = "transformer",
     steps: Steps = None,
+    batch_size: scaling.BatchSize = 64,
+    micro_batch: scaling.MicroBatch = None,
+    recompute: scaling.Recompute = False,
+    shard: scaling.Shard = False,
+    track: scaling.Track = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -60,8 +67,11 @@ def refine(
     source = Checkpoint.open(checkpoint)
     given = labels_of(data, source.config.axes, labels) if labels else None
     tell_notes(data)
-    settings = update.Settings(effective_share, advantage, steps, seed)
-    refined = update.refine(source, data, judged, out, settings, labels=given, cameras=camera_pairs(camera))
+    settings = update.Settings(effective_share, advantage, steps, seed, batch_size)
+    scale = scaling.scale_of(micro_batch, recompute, shard, track)
+    refined = update.refine(
+        source, data, judged, out, settings, labels=given, cameras=camera_pairs(camera), scale=scale
+    )
     summary = run.read_summary(refined)
     lines = [
         f"{out} is refined with {summary['comparisons']} comparisons, {summary['ties']} of them ties.",

@@ -40,8 +40,8 @@ class L1Head(nn.Module):
         codes: Tensor = self.layers(queries).float()
         return codes.reshape(len(queries), -1, self._action_dim)[:, : self._horizon]
 
-    def loss(self, queries: Tensor, codes: Tensor) -> Tensor:
-        return nn.functional.l1_loss(self(queries), codes)
+    def errors(self, queries: Tensor, codes: Tensor, known: Tensor, noise: Tensor) -> Tensor:
+        return (self(queries) - codes).abs()  # type: ignore[no-any-return]
 
     def complete(self, queries: Tensor, codes: Tensor, known: Tensor, needed: Tensor) -> tuple[Tensor, Tensor]:
         """It can't be told what is committed, and so settles nothing."""
@@ -80,13 +80,13 @@ class DiscreteHead(nn.Module):
         logits: Tensor = self.layers(self.from_queries(queries.flatten(1)) + self.from_tokens(tokens.flatten(1)))
         return logits.float().log_softmax(dim=-1)
 
-    def loss(self, queries: Tensor, codes: Tensor) -> Tensor:
-        known = _draw_known(codes)
-        log_p = self(queries, codes + 0.02 * torch.randn_like(codes), known)
+    def errors(self, queries: Tensor, codes: Tensor, known: Tensor, noise: Tensor) -> Tensor:
+        """The loss of each code, given the `known` ones with `noise` on them."""
+        log_p = self(queries, codes + noise, known)
         # Neighbouring bins share the target, which teaches their order and lets decoding land between them.
         target = (-0.5 * ((self.centers - codes[..., None]) / self._bin_width).square().clamp(max=60)).softmax(dim=-1)
         errors = -(target * log_p).sum(dim=-1) + _L1_WEIGHT * ((log_p.exp() * self.centers).sum(dim=-1) - codes).abs()
-        return (errors * ~known).sum() / (~known).sum()  # type: ignore[no-any-return]
+        return errors  # type: ignore[no-any-return]
 
     def complete(self, queries: Tensor, codes: Tensor, known: Tensor, needed: Tensor) -> tuple[Tensor, Tensor]:
         """Unmask the most confident tokens each round, and stop once each chunk's first `needed` steps are whole.
@@ -115,13 +115,3 @@ class DiscreteHead(nn.Module):
         around = probabilities * window[(probabilities @ window).argmax(dim=-1)]
         guess = around @ self.centers / around.sum(dim=-1)
         return guess, (probabilities * (self.centers - guess[..., None]).abs()).sum(dim=-1) * self.units
-
-
-def _draw_known(codes: Tensor) -> Tensor:
-    """Masks on a cosine schedule. Later steps are likelier to be masked, as they are when the policy runs."""
-    batch, horizon, _ = codes.shape
-    draws = torch.rand(3, batch, 1, device=codes.device)
-    steps = torch.linspace(0, 1, horizon, device=codes.device)[:, None]
-    order = (steps + draws[0, ..., None].square() * torch.rand_like(codes)).flatten(1).argsort(dim=1).argsort(dim=1)
-    masked_share = torch.where(draws[1] < 0.4, 1, torch.cos(math.pi / 2 * draws[2]))
-    return (order < ((1 - masked_share) * order.shape[1]).floor()).view_as(codes)

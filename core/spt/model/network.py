@@ -70,17 +70,23 @@ class Recognizer(nn.Module):
         return self._gate_logits(axis)[-1].sigmoid()
 
     def answer(
-        self, axis: str, frames: Tensor, paths: Tensor, blends: Tensor | None = None, sight: Tensor | None = None
+        self,
+        axis: str,
+        frames: Tensor,
+        paths: Tensor,
+        blends: Tensor | None = None,
+        sight: Tensor | None = None,
+        noise: Tensor | None = None,
     ) -> Tensor:
         """Logits (batch, answers). `paths` is (batch, states, `PATH_ORIGINS` x path features + 1).
 
         With `blends` (answers wanted, batch), each answer is about a weighted sum of the clips. `sight`, 0 or 1 for
-        each, takes the place of the pictures' gate.
+        each, takes the place of the pictures' gate. In training, logistic `noise` shakes the other gates.
         """
         paths = paths if blends is None else torch.einsum("ob,bsn->osn", blends, paths).float()
         logits = self._gate_logits(axis)[:-1].expand(len(paths), -1)
-        if self.training:  # the hard concrete distribution of Louizos et al. (2018)
-            logits = 2 * (logits + torch.rand_like(logits).logit(eps=1e-4))
+        if noise is not None:  # the hard concrete distribution of Louizos et al. (2018)
+            logits = 2 * (logits + noise)
         gates = (1.2 * logits.sigmoid() - 0.1).clamp(0, 1)
         scales = nn.functional.pad(gates.repeat(1, PATH_ORIGINS), (0, 1), value=1.0)
         if sight is None or axis in self._ungated:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from spt.arrays import Floats
+from spt.arrays import Floats, Ints
 from spt.model.network import Network
 from spt.preference import Axes, Preference, Prompt
 from spt_training.corpus import ActionBatch, Corpus
-from spt_training.objective import Batch, Sampler
 from spt_training.replay import plan, some_values
+from spt_training.sampler import Sampler
 
 _SHARE = 0.25  # of a batch
 _FRAMES, _AT_ONCE = 2048, 32
@@ -40,7 +40,7 @@ class Rehearsing(Sampler):
         styles: Sequence[Preference],
     ) -> None:
         self._extra = max(round(_SHARE * size), 1)
-        super().__init__(corpus, examples, {}, size - self._extra, augment=True, weights=weights)
+        super().__init__(corpus, examples, {}, size, augment=True, weights=weights)
         rng, axes = np.random.default_rng(0), corpus.config.axes
         owners = np.repeat(examples, [len(corpus.examples[index].episode) for index in examples])
         picks = np.resize(rng.permutation(len(owners)), min(_FRAMES, len(owners) * len(styles)))
@@ -56,9 +56,12 @@ class Rehearsing(Sampler):
     def _asked(self, picks: list[int]) -> ActionBatch:
         return replace(self._corpus.actions(self._kept_rows[picks]), prompts=[self._prompts[pick] for pick in picks])
 
-    def draw(self, rng: np.random.Generator, progress: float) -> Batch:
-        new, picks = super().draw(rng, progress).actions, rng.integers(len(self._codes), size=self._extra).tolist()
-        old = self._asked(picks)
-        images, features = torch.cat([new.images, old.images]), torch.cat([new.features, old.features])
-        codes = torch.cat([new.codes, self._codes[picks]])
-        return Batch(ActionBatch(images, features, new.prompts + old.prompts, codes), None)
+    def choose(self, rng: np.random.Generator) -> Ints:
+        """Below zero, they count the rehearsed frames from the last."""
+        return np.append(super().choose(rng)[self._extra :], rng.integers(-len(self._codes), 0, self._extra))
+
+    def fetch(self, chosen: Ints) -> ActionBatch:
+        batch = super().fetch(np.where(chosen < 0, self._kept_rows[chosen.clip(max=0)], chosen))
+        for place in np.flatnonzero(chosen < 0):
+            batch.prompts[place], batch.codes[place] = self._prompts[chosen[place]], self._codes[chosen[place]]
+        return batch

@@ -14,19 +14,21 @@ from spt.errors import UserError
 from spt.files import write_text
 from spt.model.checkpoint import Checkpoint
 from spt.preference import format_preference
-from spt_training import run
+from spt_training import run, team
 from spt_training.corpus import Corpus
 from spt_training.examples import join
 from spt_training.labelling import label
 from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import CameraPairs, conform, same_rate
-from spt_training.objective import Objective, Sampler
+from spt_training.objective import Objective
 from spt_training.optimizers import Rates
 from spt_training.paws.advantage import Architecture
 from spt_training.paws.weights import weigh
 from spt_training.refining import commands, ranking
 from spt_training.refining.rehearsal import Rehearsing, unshown
 from spt_training.resampling import resample
+from spt_training.sampler import Sampler
+from spt_training.scale import Scale
 from spt_training.tuning import trainable
 
 WEIGHTS_FILE = "weights.csv"
@@ -62,6 +64,7 @@ def refine(
     *,
     labels: Sequence[Label] | None = None,
     cameras: CameraPairs = (),
+    scale: Scale = Scale(),
 ) -> Checkpoint:
     """The new checkpoint is run just as the old one: it has the same cameras, rate, vocabulary and recognizer."""
     pairs, config = ranking.pairs_of(data, comparisons), source.config
@@ -79,7 +82,7 @@ def refine(
         "settings": asdict(settings),
     }
     # Comparisons that are refused leave no folder behind, and one that is taken is found before the work.
-    if out.exists() and (finished := run.finished_before(out, job)):
+    if team.current().once(out.exists) and (finished := run.finished_before(out, job)):
         return finished
     advantages, held_out = ranking.rank(ranking.segments_of(data, config), pairs, settings.architecture, settings.seed)
     run.finished_before(out, job)
@@ -88,7 +91,8 @@ def refine(
     share = settings.effective_share or min(max(_USUAL_SHARE, _FEWEST_EPISODES / len(rows)), 0.5)
     weighting = weigh(advantages[rows], share, torch.tensor([n for n, group in enumerate(groups) for _ in group]))
     weights = weighting.weights.numpy()
-    _write_weights(out / WEIGHTS_FILE, data, advantages.tolist(), dict(zip(rows, weights, strict=True)))
+    if team.current().leads:
+        _write_weights(out / WEIGHTS_FILE, data, advantages.tolist(), dict(zip(rows, weights, strict=True)))
 
     frames = sum(len(examples[row].episode) for row in rows)
     steps = settings.steps or min(max(_PASSES * frames // settings.batch_size, _FEWEST_STEPS), _MOST_STEPS)
@@ -101,7 +105,7 @@ def refine(
     else:
         sampler = Sampler(corpus, rows, {}, settings.batch_size, augment=True, weights=weights)
     schedule = Schedule(steps, Rates.around(_RATE), settings.seed)
-    history = fit(Objective(network), sampler, None, schedule, out, "Refining")
+    history = fit(Objective(network), sampler, None, schedule, out, "Refining", scale)
     summary = {
         "steps": steps,
         "episodes": len(rows),
