@@ -55,6 +55,12 @@ def own_picture_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def nano_even_with_a_gpu():
+    with mock.patch.dict("os.environ", SPT_BACKBONE="nano"):
+        yield
+
+
 @pytest.fixture(scope="session")
 def cli():
     return CommandLine()

@@ -62,13 +62,15 @@ def jpeg(frame, marked=False):
     return data[:2] + b"\xff\xfe\x00\x0aXPL-RGB1" + data[2:]
 
 
-def write_robotwin(root, number, legacy, joints=6, stride=15, encode=jpeg):
+def write_robotwin(root, number, legacy, joints=6, stride=15, encode=jpeg, poses=()):
     """Value `c` of frame `t` is t + c / 100."""
     values = np.arange(FRAMES + 1)[:, None] + np.arange(2 * joints + 2) / 100
     path = root / "data" / (f"episode{number}.hdf5" if legacy else f"episode_{number:07d}.hdf5")
     texts, pictures = [f"Do {number}.", "Or else."], np.array([encode(frame) for frame in range(FRAMES)])
     path.parent.mkdir(parents=True, exist_ok=True)
     with h5py.File(path, "w") as file:
+        for side, own in zip(("left", "right"), poses, strict=False):
+            file[f"endpose/{side}_endpose" if legacy else f"state/{side}_ee_poses"] = own
         if legacy:
             file["joint_action/vector"], file["joint_action/left_arm"] = values[:-1], values[:-1, :joints]
             for camera in ("front", "head", "left", "right"):

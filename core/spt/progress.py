@@ -1,6 +1,7 @@
-"""Progress bars, always on stderr."""
+"""Progress bars and notes, always on stderr."""
 
 import multiprocessing
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -11,6 +12,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 T = TypeVar("T")
 
 _LOG_EVERY_S = 30.0
+
+
+def tell(note: str) -> None:
+    print(f"note: {note}", file=sys.stderr)
 
 
 def track(items: Iterable[T], title: str, total: int, done: int = 0) -> Iterator[T]:

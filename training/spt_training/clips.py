@@ -71,9 +71,17 @@ def path(
 
 
 def fixed_rows(frames: int, shares: Sequence[float], rate_hz: float, rng: np.random.Generator) -> Ints:
-    """The paper's clip: the frames at these shares of the episode, give or take a fifth of a second."""
-    rows = np.multiply(shares, frames - 1) + rng.uniform(-0.2, 0.2, len(shares)) * rate_hz
-    return np.asarray(rows.round().clip(0, frames - 1).astype(int))
+    """The frames at these shares of the episode, give or take a fifth of a second."""
+    return _rows_at(frames, shares, rng.uniform(-0.2, 0.2, len(shares)) * rate_hz)
+
+
+def paper_rows(frames: int, shares: Sequence[float], rng: np.random.Generator, *, varied: bool) -> Ints:
+    """The paper's clip: the frames at these shares of the episode, in training give or take five."""
+    return _rows_at(frames, shares, rng.integers(-5, 6, len(shares)) * varied)
+
+
+def _rows_at(frames: int, shares: Sequence[float], offsets: Floats | Ints) -> Ints:
+    return np.asarray((np.multiply(shares, frames - 1) + offsets).round().clip(0, frames - 1).astype(int))
 
 
 def bare_path(features: Floats) -> Floats:

@@ -17,11 +17,12 @@ from spt.model.transforms import Transforms
 from spt.preference import Preference, Prompt
 from spt_training import team
 from spt_training.arms import Arms
-from spt_training.clips import bare_path, fixed_rows, frame_rows, path, timing
+from spt_training.clips import bare_path, fixed_rows, frame_rows, paper_rows, path, timing
 from spt_training.fitting import chunk_rows
 from spt_training.picture_cache import Cache
 from spt_training.picture_store import PictureStore
 from spt_training.scale import out_of_memory
+from spt_training.tool_poses import pose_path
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ class Corpus:
     @cached_property
     def _paths(self) -> list[NDArray[np.float32]]:
         """Each episode as the recognizer reads it. Stage B never asks."""
+        if self.config.preset == "paper":
+            return [pose_path(example.episode, self.config).astype(np.float32) for example in self.examples]
         path_of = arms.path if (arms := Arms(self.config)).paired else self._transforms.path
         paths = (path_of(example.episode.states).numpy() for example in self.examples)
         return [np.column_stack([each, timing(each, self.config)]).astype(np.float32) for each in paths]
@@ -113,7 +116,10 @@ class Corpus:
         frames, paths, config = [], [], self.config
         for example in examples:
             features, states = self._paths[example].astype(float), self._features.shape[1]
-            if shares := config.clip_shares.get(axis):
+            if config.preset == "paper":
+                shown = paper_rows(len(features), config.clip_shares[axis], rng, varied=varied)
+                paths.append(features[shown])
+            elif shares := config.clip_shares.get(axis):
                 shown = fixed_rows(len(features), shares, config.rate_hz, rng)
                 paths.append(bare_path(features[shown, :states]))
             else:

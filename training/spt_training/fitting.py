@@ -15,7 +15,8 @@ from spt.model.smoothing import is_gripper, smooth
 from spt.model.spaces import Space, SpaceName, make_space
 from spt.preference import Axes
 from spt_training.handheld import fit_handheld, is_handheld
-from spt_training.recipes import Recipe, paper_shares
+from spt_training.recipes import PAPER_HORIZON, Recipe, paper_shares
+from spt_training.tool_poses import active_poses, require_tool_poses
 
 HORIZON_S = 1.6  # room for 400 ms of delay, twice over, and the cycle after it
 
@@ -35,11 +36,17 @@ def fit_config(datasets: Sequence[Dataset], axes: Axes, recipe: Recipe) -> Confi
     elif not handheld:
         origins = (None,) * len(first.action_names) if recipe.paper else _origins(first, episodes)
     terms = handheld.make_space() if handheld else make_space(space, origins, len(first.state_names))
-    horizon = max(math.ceil(HORIZON_S * first.fps - 1e-6), 2)
+    paper = recipe.preset == "paper"
+    horizon = PAPER_HORIZON if paper else max(math.ceil(HORIZON_S * first.fps - 1e-6), 2)
+    scales, cameras = _normalisation(episodes, terms, horizon, rows_alike=paper), first.cameras
+    if paper:
+        scales = _with_poses(scales, datasets, space)
+        cameras = tuple(sorted(cameras, key=lambda name: ("head" not in name, "wrist" in name)))  # for the recognizer
     tasks = {dataset.task for dataset in datasets}
     return Config(
-        head=recipe.head,
-        cameras=first.cameras,
+        preset=recipe.preset,
+        head=recipe.head or "discrete",
+        cameras=cameras,
         state_names=first.state_names,
         action_names=first.action_names,
         space=space,
@@ -47,8 +54,8 @@ def fit_config(datasets: Sequence[Dataset], axes: Axes, recipe: Recipe) -> Confi
         handheld=handheld,
         rate_hz=first.fps,
         horizon=horizon,
-        bandwidth_hz=_bandwidth_hz(episodes, first.action_names, first.fps, horizon, handheld),
-        normalisation=_normalisation(episodes, terms, horizon),
+        bandwidth_hz=None if paper else _bandwidth_hz(episodes, first.action_names, first.fps, horizon, handheld),
+        normalisation=scales,
         proprioception=not recipe.paper,
         axes=dict(axes),
         clip_rhythm=not recipe.paper,
@@ -62,14 +69,11 @@ def fit_config(datasets: Sequence[Dataset], axes: Axes, recipe: Recipe) -> Confi
 
 
 def adapted_config(config: Config, target: Dataset) -> Config:
-    """Actions keep their scale where the target's fit into it. States always do: the recognizer depends on theirs."""
-    old = config.normalisation
     handheld = config.handheld and fit_handheld([target], config.cameras, config.handheld)
-    new = _normalisation(target.episodes, config.make_space(), config.horizon)
-    ends = [np.add(n.action_center, np.multiply(sign, n.action_reach)) for n in (old, new) for sign in (-1, 1)]
+    bandwidth_hz = _bandwidth_hz(target.episodes, config.action_names, config.rate_hz, config.horizon, handheld)
     changes = {
-        "normalisation": old.model_copy(update=_action_range(np.array(ends))),
-        "bandwidth_hz": _bandwidth_hz(target.episodes, config.action_names, config.rate_hz, config.horizon, handheld),
+        "normalisation": widened(config, target.episodes),
+        "bandwidth_hz": config.bandwidth_hz and bandwidth_hz,
         "handheld": handheld,
         "instruction": _usual_instruction(target.episodes),
         "task": target.task,
@@ -77,6 +81,14 @@ def adapted_config(config: Config, target: Dataset) -> Config:
         "adapted": True,
     }
     return config.model_copy(update=changes)
+
+
+def widened(config: Config, episodes: Sequence[Episode]) -> Normalisation:
+    """Actions keep their scale where the episodes' fit into it. States always do: the network depends on theirs."""
+    old = config.normalisation
+    new = _normalisation(episodes, config.make_space(), config.horizon, rows_alike=config.rows_alike)
+    ends = [np.add(n.action_center, np.multiply(sign, n.action_reach)) for n in (old, new) for sign in (-1, 1)]
+    return old.model_copy(update=_action_range(np.array(ends)))
 
 
 def chunk_rows(frames: np.ndarray, last_frames: np.ndarray | int, horizon: int) -> np.ndarray:
@@ -126,19 +138,29 @@ def _bandwidth_hz(
     return rate_hz / 2
 
 
-def _normalisation(episodes: Sequence[Episode], space: Space, horizon: int) -> Normalisation:
+def _normalisation(episodes: Sequence[Episode], space: Space, horizon: int, *, rows_alike: bool) -> Normalisation:
     features = np.concatenate([space.path(episode.states) for episode in episodes])
     ends = []
     for episode in episodes:
         rows = chunk_rows(np.arange(len(episode)), len(episode) - 1, horizon)
         codes = space.encode(episode.actions[rows], episode.states)
         ends += [codes.min(axis=0), codes.max(axis=0)]
+    if rows_alike:
+        ends = [np.tile(end(ends, axis=(0, 1)), (horizon, 1)) for end in (np.min, np.max)]
+    mean, scale = _mean_and_scale(features)
+    return Normalisation.model_validate({"state_mean": mean, "state_scale": scale, **_action_range(np.array(ends))})
+
+
+def _with_poses(scales: Normalisation, datasets: Sequence[Dataset], space: SpaceName) -> Normalisation:
+    for dataset in datasets:
+        require_tool_poses(dataset, space)
+    mean, scale = _mean_and_scale(np.concatenate([active_poses(x, space) for dataset in datasets for x in dataset]))
+    return scales.model_copy(update={"pose_mean": mean, "pose_scale": scale})
+
+
+def _mean_and_scale(features: Floats) -> tuple[list[float], list[float]]:
     spread = features.std(axis=0)
-    return Normalisation(
-        state_mean=features.mean(axis=0).tolist(),
-        state_scale=np.maximum(spread, max(0.2 * np.median(spread), 1e-6)).tolist(),
-        **_action_range(np.array(ends)),
-    )
+    return features.mean(axis=0).tolist(), np.maximum(spread, max(0.2 * np.median(spread), 1e-6)).tolist()
 
 
 def _action_range(codes: Floats) -> dict[str, list[list[float]]]:

@@ -23,6 +23,7 @@ from spt_training.examples import join
 from spt_training.matching import conform
 from spt_training.retargeting import retarget_config, retarget_policy
 from spt_training.surprise import surprises
+from spt_training.tool_poses import require_tool_poses
 
 _CLIPS = 16
 _LEAST_WEIGHT = 0.15
@@ -35,7 +36,8 @@ def _ask(recognizer: Recognizer, corpus: Corpus, example: int, axis: str, seed: 
     rng = np.random.default_rng([seed, corpus.examples[example].episode.index])
     # Else a feature that the recognizer can't see, and that this task moves a lot, would use up the clip.
     weights = recognizer.path_gates(axis).clamp(min=_LEAST_WEIGHT).double().cpu().numpy() if recognizer.graded else None
-    clips, device = corpus.clips([example] * _CLIPS, axis, rng, weights=weights), recognizer.gates.device
+    count = 1 if corpus.config.preset == "paper" else _CLIPS
+    clips, device = corpus.clips([example] * count, axis, rng, weights=weights), recognizer.gates.device
     with running(corpus.config, device):
         logits = recognizer.answer(axis, clips.frames.to(device), clips.paths.to(device))
     answers = grades(logits) if recognizer.grades(axis) else logits.softmax(dim=-1)
@@ -48,7 +50,7 @@ def recognise(recognizer: Recognizer, corpus: Corpus, examples: Sequence[int], s
         asked = track(examples, f"Labelling {name}", len(examples))
         answers = np.array([_ask(recognizer, corpus, example, name, seed) for example in asked])
         judge = verdicts.of_numbers if axis.numeric else verdicts.of_grades if recognizer.graded else verdicts.of_odds
-        least = 0 if name in corpus.config.clip_shares else verdicts.LEAST_CONFIDENCE  # the paper never abstains
+        least = verdicts.LEAST_CONFIDENCE * corpus.config.abstains
         for example, place, confidence in zip(examples, *judge(answers), strict=True):
             confidence = min(confidence, corpus.config.trust.get(name, 1.0))
             value = axis.value_at(float(place)) if confidence >= least else None
@@ -59,6 +61,8 @@ def recognise(recognizer: Recognizer, corpus: Corpus, examples: Sequence[int], s
 
 def label(checkpoint: Checkpoint, dataset: Dataset, seed: int = 0) -> list[Label]:
     dataset = conform(dataset, checkpoint.config)
+    if checkpoint.config.preset == "paper":
+        require_tool_poses(dataset, checkpoint.config.space)
     # A clip is the same at any rate, but the policy's plans must be for the same times as the demonstrations' rows.
     config = retarget_config(checkpoint.config, dataset, checkpoint.config.cameras)
     config = config.model_copy(update={"rate_hz": dataset.fps})
@@ -66,7 +70,7 @@ def label(checkpoint: Checkpoint, dataset: Dataset, seed: int = 0) -> list[Label
     device = device_for(config)
     labels = recognise(checkpoint.recognizer(quick_dtype(device)).to(device), corpus, range(len(dataset)), seed)
     surprise: dict[int, float] = {}
-    if not config.clip_shares:  # the paper never abstains
+    if config.abstains:
         given = preferences(each for own in labels.values() for each in own)
         whole = {i: given[x.index] for i, x in enumerate(dataset) if len(given.get(x.index, {})) == len(config.axes)}
         weights = retarget_policy(checkpoint.policy_weights, checkpoint.config, config)
@@ -87,7 +91,7 @@ def unlearned(config: Config) -> list[str]:
         "the source's held-out episodes. Check the source's labels with `spt inspect`, and train again with more "
         "demonstrations or steps. Or label the target yourself, and give the file to `spt adapt --labels`."
         for name, trust in config.trust.items()
-        if trust < verdicts.LEAST_CONFIDENCE and name not in config.clip_shares
+        if trust < verdicts.LEAST_CONFIDENCE and config.abstains
     ]
 
 

@@ -23,6 +23,7 @@ from spt_training.journal import Figures, History, Journal, tracking
 from spt_training.loader import load
 from spt_training.objective import Objective
 from spt_training.optimizers import Rates, is_pretrained, make_optimizers
+from spt_training.recipes import paper_rate_share
 from spt_training.resume import Progress
 from spt_training.sampler import Batch, Cut, Sampler
 from spt_training.scale import Scale, cure_for_step, out_of_memory
@@ -43,10 +44,13 @@ class Schedule:
     steps: int
     rates: Rates
     seed: int
+    paper: bool = False
 
     def share_at(self, step: int) -> float:
         """Of the peak rates: a short warm-up, a plateau, and a straight line down to nothing."""
         share = (step + 0.5) / self.steps
+        if self.paper:
+            return paper_rate_share(share)
         return min(share / 0.03, 1.0, (1 - share) / 0.7)
 
 

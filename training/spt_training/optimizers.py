@@ -19,6 +19,7 @@ class Rates:
     pretrained: float
     adapters: float
     muon: bool = True  # for the matrices that are new. Pretrained ones stay with the optimizer that made them
+    weight_decay: float = 0.01  # AdamW's
 
     @classmethod
     def around(cls, rate: float) -> "Rates":
@@ -45,5 +46,5 @@ def make_optimizers(model: nn.Module, rates: Rates) -> list[Optimizer]:
         [{"params": weights, "peak": peak} for (muon, peak), weights in groups.items() if muon == wanted]
         for wanted in (True, False)
     )
-    adam = AdamW(for_adam, betas=(0.9, 0.95), weight_decay=0.01, fused=True)
+    adam = AdamW(for_adam, betas=(0.9, 0.95), weight_decay=rates.weight_decay, fused=True)
     return [Muon(for_muon, quick_dtype(best_device())), adam] if for_muon else [adam]

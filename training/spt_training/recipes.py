@@ -1,11 +1,20 @@
 """The choices that Stage A makes once, and that its checkpoint keeps."""
 
-from dataclasses import dataclass
+import math
+import os
+from dataclasses import dataclass, replace
+from typing import Any
 
-from spt.model.config import HeadName, Tuning
+from spt.model.config import HeadName, Preset, Tuning
 from spt.model.precision import best_device
+from spt_training.optimizers import Rates
 
 PAPER_BACKBONE = "Qwen/Qwen3-VL-4B-Instruct"
+PAPER_HORIZON = 50
+PAPER_STEPS_A, PAPER_STEPS_B = 10_000, 1_500
+# The paper has no adapters. Where they are asked for, they learn as its head does.
+PAPER_RATES_A = Rates(head=1e-4, projectors=1e-3, pretrained=1e-5, adapters=1e-4, muon=False, weight_decay=1e-8)
+PAPER_RATES_B = replace(PAPER_RATES_A, head=1e-5, pretrained=1e-6, adapters=1e-5)
 
 # Where in an episode the paper looks, by its authors' choice. Any other axis gets three evenly spread frames.
 _PAPER_SHARES = {
@@ -19,19 +28,33 @@ _PAPER_SHARES = {
 
 @dataclass(frozen=True)
 class Recipe:
-    head: HeadName = "discrete"
+    head: HeadName | None = None  # by default discrete, or that of the checkpoint that it starts from
     recognises: bool = True
     paper: bool = False  # absolute actions from pictures alone, and a recognizer that sees three fixed frames
-    backbone: str = "nano"  # or a Hugging Face id, or a folder
+    backbone: str = "nano"  # or a Hugging Face id, a model's folder or a checkpoint's
     tuning: Tuning = "lora"
     image_size: int | None = None
+    preset: Preset = "default"
 
 
+# The experiments' own. Their `paper` is its design on `nano`, trained as we train everything else.
 RECIPES = {"default": Recipe(), "action-only": Recipe(recognises=False), "paper": Recipe("l1", paper=True)}
+_PAPER_PRESET = Recipe("l1", paper=True, backbone=PAPER_BACKBONE, tuning="full", image_size=224, preset="paper")
+
+
+def recipe_for(preset: Preset, **options: Any) -> Recipe:
+    """That of `spt train`. An option that is None was not given."""
+    recipe = _PAPER_PRESET if preset == "paper" else Recipe(backbone=usual_backbone())
+    return replace(recipe, **{name: value for name, value in options.items() if value is not None})
 
 
 def usual_backbone() -> str:
-    return PAPER_BACKBONE if best_device().type == "cuda" else "nano"
+    return os.environ.get("SPT_BACKBONE") or (PAPER_BACKBONE if best_device().type == "cuda" else "nano")
+
+
+def paper_rate_share(done: float) -> float:
+    """A tenth of the steps warm up, which in Stage A is 1,000. Then StarVLA's cosine falls to a twentieth."""
+    return done / 0.1 if done < 0.1 else 0.05 + 0.95 * (1 + math.cos(math.pi * (done - 0.1) / 0.9)) / 2
 
 
 def paper_shares(axis: str) -> tuple[float, ...]:

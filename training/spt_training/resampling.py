@@ -59,6 +59,7 @@ def _episode(episode: Episode, dataset: Dataset, rate_hz: float) -> Episode:
         actions=_sample(episode.actions, dataset.action_names, np.minimum(places + stride - 1, last)),
         clips={camera: _PickedClip(clip, picks) for camera, clip in episode.clips.items()},
         stamps_s=None,
+        poses=None if episode.poses is None else episode.poses[picks],
     )
 
 

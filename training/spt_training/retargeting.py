@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from spt.arrays import Ints
 from spt.data.episode import Dataset
 from spt.errors import validating
-from spt.model.config import Config
+from spt.model.config import Config, Normalisation
 from spt.model.network import PATH_ORIGINS, Weights
 from spt_training.matching import rig_order, same_rate
 
@@ -35,7 +36,7 @@ def retarget_config(config: Config, target: Dataset, cameras: tuple[str, ...]) -
         fields |= {"state_names": rig_order(target.state_names), "action_names": rig_order(target.action_names)}
     if not same_rate(target.fps, config.rate_hz):
         horizon = max(math.ceil(config.horizon * target.fps / config.rate_hz - 1e-6), 2)
-        fields |= {"rate_hz": target.fps, "horizon": horizon}
+        fields |= {"rate_hz": target.fps, "horizon": config.horizon if config.rows_alike else horizon}
     new = config.model_copy(update=fields)
     places, scales = _places(config, new), config.normalisation.model_dump()
     for name in ("state_mean", "state_scale"):
@@ -59,6 +60,8 @@ def retarget_recognizer(weights: Weights, old: Config, new: Config, prefix: str 
         f"{prefix}backbone.path.0.weight": np.append(path, len(path)),  # the time comes last
         f"{prefix}gates": gated,
     }
+    if old.preset == "paper":  # its poses have one order
+        del columns[f"{prefix}backbone.path.0.weight"]
     return {name: value[:, columns[name].tolist()] if name in columns else value for name, value in weights.items()}
 
 
@@ -68,6 +71,8 @@ def retarget_policy(weights: Weights, old: Config, new: Config) -> Weights:
     if old.head == "l1":
         steps, new_steps = (math.ceil(each.horizon / old.backbone.queries) for each in (old, new))
         _pick_outputs(weights, "head.layers.6", _flat((steps, width), _due_alike(steps, new_steps), places.actions))
+        if old.rows_alike:
+            _rescale(weights, old.normalisation, new.normalisation, places.actions)
     else:
         per_step, reads = weights["head.layers.6.weight"].shape[1], "head.from_tokens.weight"
         tokens = _flat((old.horizon, 2, width), places.rows, range(2), places.actions)
@@ -75,6 +80,14 @@ def retarget_policy(weights: Weights, old: Config, new: Config) -> Weights:
         _pick_outputs(weights, "head.layers.3", _flat((old.horizon, per_step), places.rows, range(per_step)))
         _pick_outputs(weights, "head.layers.6", _flat((width, old.bins), places.actions, range(old.bins)))
     return weights
+
+
+def _rescale(weights: Weights, old: Normalisation, new: Normalisation, actions: Ints) -> None:
+    """So that a wider range changes no action."""
+    center, reach = (torch.tensor(table[0])[actions.tolist()] for table in (old.action_center, old.action_reach))
+    new_center, new_reach = (torch.tensor(table[0]) for table in (new.action_center, new.action_reach))
+    weights["head.layers.6.weight"] = weights["head.layers.6.weight"] * (reach / new_reach)[:, None]
+    weights["head.layers.6.bias"] = (weights["head.layers.6.bias"] * reach + (center - new_center)) / new_reach
 
 
 def _places(old: Config, new: Config) -> _Places:

@@ -65,7 +65,10 @@ class Sampler:
     ) -> None:
         self._corpus, self.size, self._augment, self._axes = corpus, size, augment, axes
         rows = corpus.rows(examples)
-        repeats = np.where(corpus.moving(rows), _MOVING_WEIGHT, 1)
+        self._plain = (
+            corpus.config.preset == "paper"
+        )  # every frame and clip is as likely, and pictures stay as they are
+        repeats = np.where(corpus.moving(rows), 1 if self._plain else _MOVING_WEIGHT, 1)
         self._rows, self._odds = rows.repeat(repeats), None
         if weights is not None:
             odds = weights.repeat([len(corpus.examples[index].episode) for index in examples]).repeat(repeats)
@@ -99,7 +102,7 @@ class Sampler:
         return [
             Batch(
                 self.fetch(rows[own]),
-                _floats(gains[own]) if self._augment else None,
+                _floats(gains[own]) if self._augment and not self._plain else None,
                 torch.from_numpy(known[own]),
                 _floats(noise[own]),
                 _floats(counts * weights[own]),
@@ -111,6 +114,7 @@ class Sampler:
     def _quizzes(self, rng: np.random.Generator, progress: float, cut: Cut) -> list[Quiz | None]:
         corpus, axis = self._corpus, list(self._by_value)[rng.integers(len(self._by_value))]
         groups = list(self._by_value[axis].values())
+        groups = [[example for group in groups for example in group]] if self._plain else groups
         # Values are drawn evenly, so that the source's share of each does not become a prior on the target.
         count = max(round(self.size * _CLIPS_PER_ACTION), 2)
         drawn = np.resize(rng.permutation(len(groups)), count)  # and in turn, so that neighbours differ

@@ -20,7 +20,7 @@ from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import mix
 from spt_training.objective import Objective
 from spt_training.optimizers import Rates
-from spt_training.recipes import RECIPES, Recipe
+from spt_training.recipes import PAPER_RATES_A, PAPER_STEPS_A, RECIPES, Recipe
 from spt_training.sampler import Sampler
 from spt_training.scale import Scale
 from spt_training.start import start_of
@@ -46,8 +46,9 @@ def train(
     preferences = [example.preference for example in examples]
     axes = vocabulary.demonstrated(axes, preferences)
     config = fit_config(datasets, axes, recipe).model_copy(update={"preference": vocabulary.usual(axes, preferences)})
-    start = start_of(config, recipe, datasets[0])
-    config = start.config
+    start = start_of(config, recipe, *datasets)
+    config, paper = start.config, recipe.preset == "paper"
+    steps = steps or (PAPER_STEPS_A if paper else None)
     steps = steps or run.default_steps(
         sum(len(example.episode) for example in examples), epochs=9, most=8000, batch_size=batch_size
     )
@@ -70,7 +71,7 @@ def train(
         Objective(network),
         Sampler(corpus, trained_on, asked, batch_size, augment=True),
         Sampler(corpus, held_out, asked, batch_size, augment=False) if held_out else None,
-        Schedule(steps, Rates.around(LEARNING_RATE), seed),
+        Schedule(steps, PAPER_RATES_A if paper else Rates.around(LEARNING_RATE), seed, paper),
         out,
         "Stage A",
         scale,

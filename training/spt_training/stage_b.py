@@ -20,6 +20,7 @@ from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import CameraPairs, cameras_for, conform
 from spt_training.objective import Objective
 from spt_training.optimizers import Rates
+from spt_training.recipes import PAPER_RATES_B, PAPER_STEPS_B
 from spt_training.replay import familiarity
 from spt_training.retargeting import retarget_config, retarget_policy, retarget_recognizer
 from spt_training.sampler import Sampler
@@ -76,13 +77,15 @@ def adapt(
     config = adapted_config(config, target).model_copy(update=asked)
     torch.manual_seed(seed)
     network = trainable(config, retarget_policy(source.policy_weights, source.config, config))
-    corpus = Corpus(examples, config)
+    corpus, paper = Corpus(examples, config), config.preset == "paper"
+    steps = steps or (PAPER_STEPS_B if paper else None)
     corpus.look_through(network.backbone, steps * batch_size if steps else _GENTLE[1] * sum(map(len, target)))
-    familiar = crew.once(lambda: familiarity(network, corpus))
-    rate, passes = _GENTLE if familiar >= _FAMILIAR else _FULL
+    familiar = None if paper else crew.once(lambda: familiarity(network, corpus))
+    rate, passes = _GENTLE if (familiar or 0) >= _FAMILIAR else _FULL
     steps = steps or run.default_steps(sum(map(len, target)), epochs=passes, most=4000, batch_size=batch_size)
     sampler = Sampler(corpus, range(len(examples)), {}, batch_size, augment=True)
-    history = fit(Objective(network), sampler, None, Schedule(steps, Rates.around(rate), seed), out, "Stage B", scale)
+    schedule = Schedule(steps, PAPER_RATES_B if paper else Rates.around(rate), seed, paper)
+    history = fit(Objective(network), sampler, None, schedule, out, "Stage B", scale)
     labelled = sum(bool(example.preference) for example in examples)
     summary = {
         "steps": steps,

@@ -117,7 +117,9 @@ class Run:
             loaded = torch.load(self.file, map_location="cpu", weights_only=True, mmap=True)
         except pickle.UnpicklingError:
             loaded = None
-        except (RuntimeError, SafetensorError, EOFError, ValueError):
+        except PermissionError:
+            raise
+        except (RuntimeError, SafetensorError, EOFError, ValueError, OSError):
             raise UserError(
                 f"{self.file} is damaged, cut short, or only a Git LFS pointer. Download it again."
             ) from None

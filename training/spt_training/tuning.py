@@ -33,7 +33,7 @@ def trainable(config: Config, weights: Weights) -> Network:
     backbone.language.requires_grad_(tuning != "lora")
     # A run sees a few dozen words, and the optimizer's state for the rest would take gigabytes.
     for table in filter(None, (backbone.language.embed_tokens, backbone.lm_head)):
-        table.requires_grad_(False)
+        table.requires_grad_(tuning == "full" and config.preset == "paper")
     if tuning == "lora":
         layers = [name for name, layer in backbone.language.named_modules() if isinstance(layer, nn.Linear)]
         adapters = LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules=layers)

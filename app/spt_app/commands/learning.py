@@ -71,24 +71,29 @@ def train(
     skip_camera: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Do without this camera of the first data set.")
     ] = None,
+    preset: Annotated[
+        Literal["default", "paper"], typer.Option(help="paper is the paper's recipe. Other options override it.")
+    ] = "default",
     backbone: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="nano, or a Qwen3-VL's or SmolVLM's Hugging Face id or folder. "
-            "By default nano, or with a GPU Qwen/Qwen3-VL-4B-Instruct.",
+            help="nano, or a Qwen3-VL's or SmolVLM's Hugging Face id or folder, or a checkpoint with one of those. "
+            "By default $SPT_BACKBONE, or else nano, or with a GPU Qwen/Qwen3-VL-4B-Instruct.",
         ),
     ] = None,
     tune: Annotated[
-        Literal["lora", "language", "full"],
+        Literal["lora", "language", "full"] | None,
         typer.Option(
-            help="Of a pretrained backbone: adapters, the whole language model, or that and the vision tower."
+            help="Of a pretrained backbone: adapters (the default), the whole language model, or that and the tower."
         ),
-    ] = "lora",
+    ] = None,
     image_size: Annotated[
         int | None, typer.Option(min=16, max=1024, metavar="PX", help="The side of the pictures that the model sees.")
     ] = None,
-    head: Annotated[Literal["discrete", "l1"], typer.Option(help="The action head.")] = "discrete",
+    head: Annotated[
+        Literal["discrete", "l1"] | None, typer.Option(help="The action head. By default discrete, or the backbone's.")
+    ] = None,
     steps: Steps = None,
     batch_size: scaling.BatchSize = 64,
     micro_batch: scaling.MicroBatch = None,
@@ -114,15 +119,14 @@ def train(
     given = [labels_of(data, vocabulary, labels[i] if labels else None) for i, data in enumerate(opened)]
     from spt_training import run, stage_a
     from spt_training.matching import mix
-    from spt_training.recipes import Recipe, usual_backbone
+    from spt_training.recipes import recipe_for
 
     mixed = mix(opened, pairs, list(map(camera_name, skip_camera or [])))
     tell_notes(*mixed)
     for data in (data for data, found in zip(mixed, given, strict=True) if not found and not labels):
         print(f"note: {data.path}: It has no labels. They belong in {data.path / LABELS_FILE}.", file=sys.stderr)
     sources = list(zip(mixed, given, strict=True))
-    backbone = backbone or usual_backbone()
-    recipe = Recipe(head, backbone=backbone, tuning=tune, image_size=image_size)
+    recipe = recipe_for(preset, head=head, backbone=backbone, tuning=tune, image_size=image_size)
     scale = scaling.scale_of(micro_batch, recompute, shard, track)
     checkpoint = stage_a.train(
         sources, vocabulary, out, steps=steps, recipe=recipe, seed=seed, batch_size=batch_size, scale=scale
@@ -134,7 +138,7 @@ def train(
     trust = checkpoint.config.trust
     if unchecked := [name for name in checkpoint.config.axes if name not in trust]:
         lines.append(f"Too few are held out to be sure that it has learned {', '.join(unchecked)}. Check its labels.")
-    show(as_json, {"out": out, "backbone": backbone, "trust": trust, **summary}, *lines)
+    show(as_json, {"out": out, "preset": preset, "backbone": recipe.backbone, "trust": trust, **summary}, *lines)
     _tell_unlearned(checkpoint.config)
 
 

@@ -45,6 +45,7 @@ class Episode:
     clips: Mapping[str, Clip] = field(repr=False)  # by short camera name
     stamps_s: Floats | None = field(default=None, repr=False)  # (frames,): when each was recorded, if that is stored
     aliases: Mapping[str, str] = field(default_factory=dict, repr=False)  # cameras by their names in the files
+    poses: Floats | None = field(default=None, repr=False)  # (frames, arms, 7): each tool's xyz and xyzw, if stored
 
     def __len__(self) -> int:
         return len(self.actions)

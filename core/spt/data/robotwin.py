@@ -11,7 +11,7 @@ from spt.data.episode import Episode
 from spt.data.hdf5_file import Hdf5File, Kind
 from spt.data.reading import listed, next_rows
 from spt.data.text_file import read_text
-from spt.errors import validating
+from spt.errors import UserError, validating
 from spt.robotwin.embodiment import CAMERAS, JOINTS, SIDES, TASK_CAMERAS
 
 _PHYSICS_HZ = 250
@@ -30,7 +30,7 @@ def read_legacy(file: Hdf5File) -> tuple[Episode, Kind, list[str]]:
     left = file.rows("joint_action/left_arm").shape[1] if "joint_action/left_arm" in file else width // 2 - 1
     names = _names(left, width - left - 2)
     pictures = {name: f"observation/{name}/rgb" for name in file.members("observation")}
-    return _assemble(file, names, states, next_rows(states), pictures, None)
+    return _assemble(file, names, states, next_rows(states), pictures, "endpose/{}_endpose", None)
 
 
 def read_current(file: Hdf5File) -> tuple[Episode, Kind, list[str]]:
@@ -43,7 +43,7 @@ def read_current(file: Hdf5File) -> tuple[Episode, Kind, list[str]]:
         stride = float(np.ravel(file.value("additional_info/frequency"))[0])
         if not 1 <= stride <= _PHYSICS_HZ:
             raise file.fault(f"additional_info/frequency is {stride:g}, which is no number of physics steps")
-    return _assemble(file, names, states, actions, pictures, stride)
+    return _assemble(file, names, states, actions, pictures, "state/{}_ee_poses", stride)
 
 
 def _names(*joints: int) -> tuple[str, ...]:
@@ -60,6 +60,7 @@ def _assemble(
     states: Floats,
     actions: Floats,
     pictures: Mapping[str, str],
+    pose_key: str,
     stride: float | None,
 ) -> tuple[Episode, Kind, list[str]]:
     if not states.shape == actions.shape == (len(states), len(names)):
@@ -76,8 +77,18 @@ def _assemble(
     if others := [name for name in stored if name not in aliases]:
         notes.append(f"Cameras that a policy in RoboTwin is not given are left out: {listed(others)}.")
     clips = {ours: file.clip(pictures[name], len(states), bgr=False) for name, ours in aliases.items()}
-    episode = Episode(file.episode, _instruction(file), actions, states, clips, aliases=aliases)
+    poses = _poses(file, pose_key, len(states))
+    episode = Episode(file.episode, _instruction(file), actions, states, clips, aliases=aliases, poses=poses)
     return episode, Kind(names, tuple(clips), fps, "robotwin", simulated=True), notes
+
+
+def _poses(file: Hdf5File, key: str, frames: int) -> Floats | None:
+    """RoboTwin records them only if it is told to. Its quaternions are wxyz."""
+    with suppress(UserError):
+        arms = [file.rows(key.format(side)) for side in SIDES]
+        if all(arm.shape == (frames, 7) for arm in arms):
+            return np.stack(arms, axis=1)[..., [0, 1, 2, 4, 5, 6, 3]]
+    return None
 
 
 def _instruction(file: Hdf5File) -> str:

@@ -10,8 +10,10 @@ from spt.preference import Axis
 
 FORMAT_VERSION = 1
 RHYTHM_FEATURES = 2
+_POSE_FEATURES = 9
 
 HeadName = Literal["discrete", "l1"]
+Preset = Literal["default", "paper"]
 Tuning = Literal["lora", "language", "full"]  # all but the last leave the vision tower as it is
 _Positive = Annotated[float, Field(gt=0)]
 _Share = Annotated[float, Field(ge=0, le=1)]
@@ -52,6 +54,8 @@ class Normalisation(_Frozen):
     state_scale: list[_Positive]
     action_center: list[list[float]]  # (horizon, codes)
     action_reach: list[list[_Positive]]
+    pose_mean: list[float] = []  # of the paper's state tokens, in its preset
+    pose_scale: list[_Positive] = []
 
 
 class Handheld(_Frozen):
@@ -76,6 +80,7 @@ def code_names(action_names: tuple[str, ...], handheld: Handheld | None) -> tupl
 
 class Config(_Frozen):
     version: Literal[1] = 1
+    preset: Preset = "default"  # how both stages train it
     backbone: NanoConfig | VlmConfig = Field(default=NanoConfig(), discriminator="name")
     head: HeadName = "discrete"
     bins: int = Field(default=48, ge=8, le=1024)
@@ -119,6 +124,18 @@ class Config(_Frozen):
         """The state's, the episode's duration, and any of its rhythm."""
         return len(self.normalisation.state_mean) + 1 + RHYTHM_FEATURES * self.clip_rhythm
 
+    @property
+    def abstains(self) -> bool:
+        """The paper's recognizer never does."""
+        return not self.clip_shares
+
+    @property
+    def rows_alike(self) -> bool:
+        """As in StarVLA: one layer reads each row of a chunk from a query of its own, and all have one scale."""
+        tables = (self.normalisation.action_center, self.normalisation.action_reach)
+        one_scale = all(row == table[0] for table in tables for row in table)
+        return self.head == "l1" and self.backbone.queries == self.horizon and one_scale
+
     def make_space(self) -> Space:
         if self.handheld:
             return self.handheld.make_space()
@@ -135,6 +152,8 @@ class Config(_Frozen):
             [len(row) for row in table] != [len(self.code_names)] * self.horizon for table in tables
         ):
             raise ValueError("the normalisation does not fit the horizon and the names")
+        if {len(scales.pose_mean), len(scales.pose_scale)} != {_POSE_FEATURES * (self.preset == "paper")}:
+            raise ValueError("the paper preset and the scale of its poses go together")
         if self.space == "relative" and len(self.origins) != len(self.action_names):
             raise ValueError("every action needs an origin")
         if (self.space == "handheld") != bool(self.handheld):

@@ -32,7 +32,7 @@ def filled(module: _Module, weights: Weights) -> _Module:
 
 def _backbone(config: Config, dtype: torch.dtype) -> Backbone:
     """Each kind is imported only when it is used, which takes seconds."""
-    path_width = PATH_ORIGINS * config.path_features + 1
+    path_width = len(config.normalisation.pose_mean) or PATH_ORIGINS * config.path_features + 1
     if isinstance(config.backbone, NanoConfig):
         from spt.model.nano import Nano
 
@@ -92,7 +92,8 @@ class Recognizer(nn.Module):
         if sight is None or axis in self._ungated:
             sight = (self.picture_gate(axis) > 0.5).float().expand(len(paths))
         question, answers = self.axes[axis].question, self.axes[axis].answers
-        return self.backbone.answer(frames, sight, paths * scales[:, None], question, answers, blends).float()
+        paths = paths if axis in self._ungated else paths * scales[:, None]
+        return self.backbone.answer(frames, sight, paths, question, answers, blends).float()
 
 
 class Network(nn.Module):

@@ -2,12 +2,14 @@
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 from huggingface_hub import snapshot_download
+from huggingface_hub.constants import HF_HUB_CACHE
 from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError
 from transformers import AutoModelForImageTextToText
@@ -16,6 +18,7 @@ from spt.errors import UserError, validating
 from spt.model.config import Tuning, VlmConfig
 from spt.model.network import Weights
 from spt.model.vlm.architecture import FAMILIES, architecture_of, only_sizes
+from spt.progress import tell
 
 _DESCRIPTION = ["config.json", "preprocessor_config.json", "processor_config.json", "tokenizer.json"]
 _WEIGHTS = ["model*.safetensors", "model.safetensors.index.json"]
@@ -92,6 +95,13 @@ class Pretrained:
         return dict(weights)
 
 
+def _announce(source: str, patterns: list[str]) -> None:
+    with suppress(OSError, HFValidationError):  # the cache may still have it, and if not, the download says why
+        files = snapshot_download(source, allow_patterns=patterns, dry_run=True)
+        if size_bytes := sum(file.file_size or 0 for file in files if file.will_download):
+            tell(f"Downloading {size_bytes / 1e6:,.0f} MB of {source} into {HF_HUB_CACHE}. HF_HOME moves that folder.")
+
+
 def _fetch(source: str, patterns: list[str]) -> Path:
     if Path(source).is_dir():
         return Path(source)
@@ -100,6 +110,7 @@ def _fetch(source: str, patterns: list[str]) -> Path:
         raise UserError(
             f'backbone "{source}" is not nano, a folder, or a Hugging Face id such as Qwen/Qwen3-VL-4B-Instruct.'
         )
+    _announce(source, patterns)
     try:
         return Path(snapshot_download(source, allow_patterns=patterns))
     except (OSError, HFValidationError) as error:
