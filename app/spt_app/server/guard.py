@@ -19,6 +19,7 @@ from spt_app.server.metrics import Metrics
 
 PAGES = Path(__file__).parent / "pages"
 API = "/v1"
+STOP = "/console/api/stop"  # no rate holds it back
 
 _SIGN_IN = "/sign-in"
 _NEED_NO_KEY = ("/healthz", "/pages/sign-in.css")
@@ -109,8 +110,10 @@ class Guard:
             raise _Refusal(401, "that is not the key that the server was started with.")
 
     def _check_rate(self, connection: HTTPConnection) -> None:
-        # A busy robot on this computer must not use up the console's share, which its stop button needs.
+        # A busy robot on this computer must not use up the console's share.
         path, now_s = connection.scope["path"], time.monotonic()
+        if path == STOP:
+            return
         client = connection.scope["client"][0], path == "/" or path.startswith(API)
         if wait_s := self._requests.wait_s(client, now_s):
             raise _Refusal(429, f"too many requests. Send at most {limits.REQUESTS_PER_S} a second.", wait_s)
