@@ -1,6 +1,7 @@
 """The console's routes, put together from what was named at the start. No request names a file."""
 
 import sys
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -17,7 +18,7 @@ from spt.data.labels import LABELS_FILE, preferences
 from spt.data.lerobot_meta import INFO_FILE
 from spt.errors import UserError
 from spt.files import JOB_FILE, require_parent, require_vacant
-from spt.preference import BUILT_IN_AXES, Axes
+from spt.preference import BUILT_IN_AXES, Axes, Preference
 from spt.rig.config import load_rig
 from spt.rig.match import require_match
 from spt_app.console.compare import compare_routes
@@ -65,6 +66,10 @@ class Options:
             raise UserError(f"--{name} is for the demonstrations of a data set. Name that with --dataset.")
         if self.comparisons and not (self.dataset or self.record):
             raise UserError("--comparisons is for the episodes of a data set. Name that with --dataset or --record.")
+        for file in filter(None, (self.labels, self.comparisons)):
+            require_parent(file)
+            if file.is_dir():
+                raise UserError(f"{file} is a folder. Name a CSV file, which need not exist yet.")
 
 
 class About(BaseModel):
@@ -107,7 +112,7 @@ class Console:
         if options.ros:
             if not find_spec("spt_policy"):
                 raise UserError("--ros needs SPT's ROS workspace. Run `source scripts/activate.bash` first.")
-            self.link = Link(_python("spt_policy.console_node"), physical=False)
+            self.link = Link(_python("spt_policy.console_node"), shared=True)
         elif options.checkpoint and config:
             rig = load_rig(options.rig)
             if options.rig or options.task or options.record:  # else this may be a server for another kind of robot
@@ -125,30 +130,27 @@ class Console:
 
     def _add_review(self, options: Options, learned: Axes) -> None:
         """Compare is for what is being recorded, or else for the data set."""
-        shelf = None
         if options.dataset:
             shelf = self._opened.enter_context(closing(Shelf(options.dataset)))
             dataset = shelf.dataset
             assert dataset is not None
             own = {name: axis for name, axis in read_axes(options.axes).items() if axis is not BUILT_IN_AXES.get(name)}
-            axes, labels = (
-                {**BUILT_IN_AXES, **learned, **own},
-                _writable(options.labels or dataset.path / LABELS_FILE, "labels"),
-            )
+            axes, file = {**BUILT_IN_AXES, **learned, **own}, options.labels or dataset.path / LABELS_FILE
             listed = [*(episode.index for episode in dataset), *dataset.missing_episodes]
-            self._include(label_routes(dataset, labels, axes, [*learned, *own]))
+            self._include(label_routes(dataset, file, axes, [*learned, *own]))
             self._include(shelf.routes(), "/demonstrations")
+            if not options.record:
+                comparisons = options.comparisons or dataset.path / COMPARISONS_FILE
+                self._add_compare(
+                    shelf, comparisons, lambda: preferences(LabelEdit(file, axes, listed).labels.values())
+                )
         if options.record:
             shelf = self._opened.enter_context(closing(Shelf(options.record, growing=True)))
-        if shelf:
-            home = options.record or dataset.path
-            file = _writable(options.comparisons or home / COMPARISONS_FILE, "comparisons")
+            self._add_compare(shelf, options.comparisons or options.record / COMPARISONS_FILE, dict)
 
-            def labelled() -> dict[int, dict[str, str]]:
-                return {} if options.record else preferences(LabelEdit(labels, axes, listed).labels.values())
-
-            self._include(compare_routes(shelf, file, labelled))
-            self._include(shelf.routes(), "/rollouts")
+    def _add_compare(self, shelf: Shelf, file: Path, labelled: Callable[[], Mapping[int, Preference]]) -> None:
+        self._include(compare_routes(shelf, file, labelled))
+        self._include(shelf.routes(), "/rollouts")
 
     def _include(self, router: APIRouter, prefix: str = "") -> None:
         self.router.include_router(router, prefix=API + prefix)
@@ -171,13 +173,3 @@ class Console:
 
 def _python(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", module]
-
-
-def _writable(file: Path, option: str) -> Path:
-    try:
-        require_parent(file)
-    except UserError as error:
-        raise UserError(f"{error} Name it with --{option}.") from None
-    if file.is_dir():
-        raise UserError(f"{file} is a folder. Name a CSV file with --{option}.")
-    return file

@@ -12,11 +12,14 @@ _CLOSING_S = 90.0  # it first saves the rollout that it was recording
 
 
 class Link:
-    """Nothing but `close` waits. `command` gets the number of its socket as one more argument."""
+    """Nothing but `close` waits. `command` gets the number of its socket as one more argument.
 
-    def __init__(self, command: Sequence[str], physical: bool) -> None:
+    With `shared`, the arm can move without that process, so a stop starts it again if it has ended.
+    """
+
+    def __init__(self, command: Sequence[str], physical: bool = False, shared: bool = False) -> None:
         self.view = View(physical=physical)  # the newest; it is replaced, never changed
-        self._command = command
+        self._command, self._shared = command, shared
         self._socket: socket.socket | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
@@ -43,6 +46,8 @@ class Link:
             threading.Thread(target=self._read, args=(ours, self._process), name="link", daemon=True).start()
 
     def send(self, request: Request) -> None:
+        if self._shared and request.do == "stop":
+            self.connect()
         line = request.model_dump_json().encode() + b"\n"
         with self._lock, suppress(ConnectionError):
             if self._socket:

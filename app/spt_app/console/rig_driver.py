@@ -119,7 +119,7 @@ class RigDriver:
         if self._panel.motion and (servo := self._runner.servo):
             servo.brake()
 
-    def handle(self, request: Request) -> None:
+    def obey(self, request: Request) -> None:
         if request.do in ("prefer", "start"):
             self._job.prompt(preference := parse_preference(request.preference, self._job.axes))
             if request.do == "start" and (open_axes := [name for name in self._job.axes if name not in preference]):

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from contextlib import suppress
 
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
 from pydantic import ValidationError
 
 from spt.rig.panel_messages import Request
@@ -19,7 +19,7 @@ def run_routes(link: Link) -> APIRouter:
     """All are coroutines: a function would wait for a thread of the pool, behind whatever else runs there."""
     router = APIRouter()
 
-    @router.post("/stop", status_code=204)
+    @router.post("/stop", status_code=204, response_class=Response)
     async def stop() -> None:
         """Brake the arm, whoever started it. This is no emergency stop."""
         link.send(Request(do="stop"))

@@ -39,7 +39,7 @@ class Driver(Protocol):
 
     def brake(self) -> None: ...
 
-    def handle(self, request: Request) -> None:
+    def obey(self, request: Request) -> None:
         """Any request that was let through but a stop. A `UserError` refuses it."""
 
     def show(self, view: View, pictures: bool) -> None:
@@ -138,7 +138,7 @@ class Panel:
         if moves:
             self._require_leave(request)
         self.view.notice = ""
-        driver.handle(request)
+        driver.obey(request)
         if moves:
             self.motion = Motion(request, request.seen_s)
         elif request.do == "end" and self.motion:

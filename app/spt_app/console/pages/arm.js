@@ -5,8 +5,8 @@ import { $, announce, complain, write } from "./dom.js";
 
 const SILENT_MS = 2000;
 const STATES = {
-  lost: ["No link", "bad"],
-  off: ["Not connected", ""],
+  lost: ["No link to the arm", "bad"],
+  off: ["Arm not connected", ""],
   starting: ["Starting…", ""],
   waiting: ["Waiting", ""],
   ready: ["Ready", "good"],
@@ -35,6 +35,10 @@ export class Arm {
     addEventListener("pagehide", () => this.#socket.close());
     this.#open();
     setInterval(() => this.#watch(), 500);
+  }
+
+  get moving() {
+    return ["homing", "playing", "braking"].includes(this.view?.state);
   }
 
   send(request) {

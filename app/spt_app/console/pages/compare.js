@@ -10,7 +10,7 @@ const VERDICTS = [...SIDES, "equal", "skip"];
 const GLANCE_MS = 300; // a key that comes sooner was meant for the last pair
 
 export class ComparePage {
-  #plots = new PathPlots($("compare-above"), $("compare-height"));
+  #plots = new PathPlots($("compare-above"), $("compare-height"), $("compare-speed"));
   #player = new Player($("compare-transport"), "rollouts", (time) => this.#plots.seek(time));
   #pair = null;
   #history = [];

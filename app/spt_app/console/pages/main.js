@@ -49,7 +49,7 @@ function start(about) {
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const typing = target.matches("input:not([type])");
     if (typing && key === "Escape") target.blur();
-    if (key === " " && !typing && shown && shown === pages.run) {
+    if (key === " " && !typing && arm && (shown === pages.run || (arm.moving && arm.view.physical))) {
       event.preventDefault(); // so that it never presses Start
       return arm.stop();
     }

@@ -95,16 +95,22 @@ export class Plot {
   }
 }
 
-/** Recorded paths, from above and as their height over time, with a dot where the video is. */
+function speedAt({ points, times_s }, i) {
+  const [from, to] = [Math.max(i - 1, 0), Math.min(i + 1, points.length - 1)];
+  return Math.hypot(...points[to].map((value, at) => value - points[from][at])) / (times_s[to] - times_s[from] || 1);
+}
+
+/** Recorded paths, from above and as their height and speed over time, with a dot where the video is. */
 export class PathPlots {
   #own = [];
   #views;
 
-  constructor(above, height) {
+  constructor(above, height, speed = null) {
     this.#views = [
       { plot: new Plot(above), of: (track, i) => [track.points[i][1], track.points[i][0]] },
       { plot: new Plot(height), of: (track, i) => [track.times_s[i], track.points[i][2]] },
     ];
+    if (speed) this.#views.push({ plot: new Plot(speed), of: (track, i) => [track.times_s[i], speedAt(track, i)] });
   }
 
   /** `own` and `others` are {track, look}. `kind` is the server's word on the coordinates. */
@@ -112,11 +118,11 @@ export class PathPlots {
     this.#own = own;
     const [x, y, z] = kind.labels;
     const titles = kind.spatial
-      ? [`From above: ${y} →, ${x} ↓`, `Height: ${z} over seconds`]
-      : ["States: two main directions", "Third direction over seconds"];
+      ? [`Above: ${y} →, ${x} ↓`, `Height, ${z}, by time (s)`, "Speed by time (s)"]
+      : ["States: two main directions", "Third direction by time (s)", "Speed by time (s)"];
     this.#views.forEach(({ plot, of }, at) => {
       const lines = [...others, ...own].map(({ track, look }) => ({ points: track.points.map((_, i) => of(track, i)), look }));
-      plot.draw({ title: titles[at], lines, keys: at ? keys : [], equal: !at, down: !at });
+      plot.draw({ title: titles[at], lines, keys: at === this.#views.length - 1 ? keys : [], equal: !at, down: !at });
     });
   }
 

@@ -1,9 +1,8 @@
 // The Run page.
 
-import { $, counted, element, kbd, refill, seconds, sentence, span, verdictTags, write } from "./dom.js";
+import { $, element, kbd, refill, seconds, sentence, span, verdictTags, write } from "./dom.js";
 import { Plot } from "./plot.js";
 
-const MOVING = ["homing", "playing", "braking"];
 const AT_REST = ["ready", "at_home"];
 const DELAYS_KEPT = 120;
 const HINTS = {
@@ -52,7 +51,7 @@ export class RunPage {
 
   get keys() {
     const press = (id) => () => $(`run-${id}`).offsetParent && $(`run-${id}`).click();
-    const buttons = { c: "connect", h: "home", s: "start", e: "end", r: "reset", y: "yes", n: "no", 0: "unsure" };
+    const buttons = { c: "connect", h: "home", g: "start", e: "end", r: "reset", y: "yes", n: "no", 0: "unsure" };
     return {
       ...Object.fromEntries(Object.entries(buttons).map(([key, id]) => [key, press(id)])),
       ...Object.fromEntries(this.#valueButtons.slice(0, 9).map((button, at) => [at + 1, () => button.click()])),
@@ -115,7 +114,7 @@ export class RunPage {
   }
 
   #showControls({ state, physical, detail, owner, question }) {
-    const own = owner === "this" && MOVING.includes(state);
+    const own = owner === "this" && this.#arm.moving;
     const shown = {
       connect: state === "off",
       reset: state === "faulted",
@@ -173,19 +172,19 @@ export class RunPage {
       const asked = parse(result.preference).map((term) => term.at(-1)).join(", ");
       const note = result.note && element("p", { className: "quiet" }, sentence(result.note));
       const facts = span("", [asked, seconds(result.duration_s)].filter(Boolean).join(" · "));
-      return element("li", {}, element("b", {}, String(result.number)), facts, ...verdictTags(result), note);
+      return element("li", {}, element("b", {}, `#${result.number}`), facts, ...verdictTags(result), note);
     });
     $("run-results").replaceChildren(...(rows.length ? rows : [element("li", { className: "quiet" }, "None yet.")]));
     const judged = results.filter((result) => result.success !== null);
     write($("run-score"), judged.length ? `${judged.filter((result) => result.success).length} of ${judged.length} succeeded` : "");
     const unrecorded = this.#about.run === "ros" || this.#about.record ? "" : "Not recorded: see --record.";
-    write($("run-recorded"), recorded === null ? unrecorded : `${counted(recorded, "rollout")} in ${this.#about.record}`);
+    write($("run-recorded"), recorded === null ? unrecorded : `${recorded} recorded in ${this.#about.record}`);
   }
 
   #showPaths({ planned_m, travelled_m, workspace_m }) {
     const views = [
-      [this.#above, { title: "From above: y (m) →, x (m) ↓", down: true }, ([x, y]) => [y, x], [0.3, 0.2]],
-      [this.#front, { title: "From the front: y (m) →, z (m) ↑" }, ([, y, z]) => [y, z], [0.3, 0.15]],
+      [this.#above, { title: "Above: y →, x ↓ (m)", down: true }, ([x, y]) => [y, x], [0.3, 0.2]],
+      [this.#front, { title: "Front: y →, z ↑ (m)" }, ([, y, z]) => [y, z], [0.3, 0.15]],
     ];
     for (const [plot, options, flat, [wide, high]] of views) {
       const [planned, travelled] = [planned_m.map(flat), travelled_m.map(flat)];
@@ -196,7 +195,7 @@ export class RunPage {
       }
       // Room around the start, so that the view does not zoom with every step.
       const span = travelled.slice(0, 1).flatMap(([a, b]) => [[a - wide, b - high], [a + wide, b + high]]);
-      const keys = plot === this.#front ? [["planned", "planned"], ["travelled", "travelled"]] : workspace_m ? [["box", "workspace"]] : [];
+      const keys = plot === this.#above ? [["planned", "planned"], ["travelled", "travelled"]] : workspace_m ? [["box", "workspace"]] : [];
       plot.draw({ ...options, lines, span, keys, equal: true });
       plot.mark(travelled.slice(-1).map((point) => ({ point, look: "travelled" })));
     }
@@ -213,7 +212,7 @@ export class RunPage {
     write($("run-delay-limit"), delay_limit_s ? `limit ${figure(delay_limit_s, 1000, "")}` : "");
     write($("run-force-limit"), force_limit_n ? `limit ${figure(force_limit_n, 1, "")}` : "");
     const playing = view.playing ? `watching: ${view.playing}` : "watching the motion";
-    const [text, tone] = state === "faulted" ? ["holds the arm", "bad"] : MOVING.includes(state) ? [playing, "good"] : [live ? "arm at rest" : "unknown", ""];
+    const [text, tone] = state === "faulted" ? ["holds the arm", "bad"] : this.#arm.moving ? [playing, "good"] : [live ? "arm at rest" : "unknown", ""];
     write($("run-guard"), state === "waiting" ? "waiting" : text);
     $("run-guard").dataset.tone = tone;
     if (state === "playing" && this.#state !== "playing") this.#delays = [];

@@ -81,7 +81,7 @@ class ConsoleBridge(Node):
         self._stop_by_s, self._at_home = time.monotonic() + _STOPPING_S, False
         self._ask_to_stop()
 
-    def handle(self, request: Request) -> None:
+    def obey(self, request: Request) -> None:
         if request.do == "prefer":
             self._call(self._preferences, SetPreference.Request(preference=request.preference), self._on_preferred)
         elif request.do == "reset":
