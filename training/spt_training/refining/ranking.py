@@ -18,8 +18,8 @@ from spt_training.paws.holdout import HeldOut, cross_validate
 from spt_training.paws.segments import Pairs, Segments
 
 # Small and heavily decayed, since a hundred comparisons are soon learned by heart.
-_TRANSFORMER = AdvantageRecipe("transformer", width=32, layers=1, updates=100, rate=3e-3, weight_decay=12.0)
-_MLP = AdvantageRecipe("mlp", width=32, updates=100, rate=1e-2, weight_decay=3.0)
+_TRANSFORMER = AdvantageRecipe("transformer", width=32, layers=1, updates=100, rate=3e-3, weight_decay=6.0)
+_MLP = AdvantageRecipe("mlp", width=32, updates=100, rate=1e-2, weight_decay=1.0)
 _FITS = 4  # whose advantages are averaged
 _MOST_UPDATES = 400
 _LEVEL = 0.05
