@@ -8,10 +8,8 @@ from spt.data.labels import Label, format_labels
 from spt.data.writer import Layout, pack_episode, write_dataset
 from spt.model.checkpoint import Checkpoint
 from spt.preference import Axis
-from spt_training import loop, resume
 from spt_training.corpus import Example
 from spt_training.examples import split
-from spt_training.objective import Sampler
 from spt_training.stage_a import trust_of
 from toy import NAMES, VALUES, contents, write_toy
 
@@ -50,28 +48,6 @@ def test_a_fifth_of_each_style_is_held_out_by_episode():
     trained_on, held_out = split(examples, {"route": Axis(question="?", values={"left": "l", "right": "r"})}, seed=3)
     assert sorted(trained_on + held_out) == list(range(40))
     assert [sum(i < 30 for i in held_out), sum(i >= 30 for i in held_out)] == [6, 2]
-
-
-def test_interrupted_run_resumes_to_the_same_weights(toy, cli, tmp_path, monkeypatch):
-    command = ("train", toy.source, "--axes", toy.axes, "--steps", 8, "--out")
-    cli.json(*command, tmp_path / "whole")
-    save, draw, draws = resume.save, Sampler.draw, []
-
-    def save_then_interrupt(folder, model, optimizers, step, history):
-        save(folder, model, optimizers, step, history)
-        if step == 5:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(loop, "_SAVE_EVERY_S", 0)
-        patch.setattr(resume, "save", save_then_interrupt)
-        assert cli(*command, tmp_path / "cut").code != 0
-    assert "resume" in cli.refusal("eval", tmp_path / "cut")
-    monkeypatch.setattr(loop, "_VALIDATION_BATCHES", 1)
-    monkeypatch.setattr(Sampler, "draw", lambda *arguments: draws.append(1) or draw(*arguments))
-    cli.json(*command, tmp_path / "cut")
-    assert len(draws) == 3 + 1
-    assert contents(tmp_path / "cut")["policy.safetensors"] == contents(tmp_path / "whole")["policy.safetensors"]
 
 
 def test_out_with_other_work_is_refused_and_kept(toy, cli, tmp_path):

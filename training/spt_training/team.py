@@ -17,7 +17,6 @@ from typing import TypeVar
 
 import torch
 import torch.distributed as dist
-from accelerate import PartialState
 from torch import Tensor
 
 from spt.errors import UserError
@@ -96,6 +95,8 @@ def _as(team: Team) -> Iterator[None]:
 
 @cache
 def _gather() -> Team:
+    from accelerate import PartialState  # labelling does without it
+
     local_size = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     if local_size == int(os.environ["WORLD_SIZE"]):  # one machine's processes need no port on the network
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
