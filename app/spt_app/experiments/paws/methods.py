@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import torch
@@ -24,6 +24,7 @@ CANDIDATES = {
 UPDATES = 3000  # of the policy; the other networks' are in proportion
 
 _LARGEST_IQL_WEIGHT = 100
+_RECIPES = {"mlp": AdvantageRecipe("mlp"), "transformer": AdvantageRecipe("transformer", width=32, batch_pairs=16)}
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def train(data: Compared, variants: Sequence[Variant], updates: int, seed: int) 
 
     @cache
     def parts(architecture: Architecture) -> Tensor:
-        recipe = AdvantageRecipe(architecture, updates=math.ceil(updates / 15))
+        recipe = replace(_RECIPES[architecture], updates=math.ceil(updates / 15))
         advantage = fit_advantage(data.segments, data.pairs, recipe, seed)
         with torch.no_grad():
             return advantage.per_step(data.segments)

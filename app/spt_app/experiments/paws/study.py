@@ -60,7 +60,7 @@ BENCHMARKS = {
         demonstrations=200,
         demonstration_steps=150,
         rollouts=50,
-        settings={50: (1e-4, 1.0, 0.1, 0.1), 500: (1e-4, 1.0, 0.1, 0.1)},
+        settings={50: (1e-4, 1.0, 0.05, 0.1), 500: (3e-4, 1.0, 0.1, 0.1)},
     ),
     "paws-locomotion": Benchmark(
         locomotion.Walker,
