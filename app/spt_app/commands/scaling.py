@@ -45,6 +45,7 @@ def launchable(command: Callable[P, None]) -> Callable[P, None]:
     def launched(*arguments: P.args, **options: P.kwargs) -> None:
         if os.environ.get("WORLD_SIZE", "1") in ("", "1"):
             return command(*arguments, **options)
+        os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # or each process warns of what one explains
         require_extras("train")
         from spt_training import team
 
