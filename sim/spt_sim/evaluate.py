@@ -12,7 +12,7 @@ from spt.data.sheet_row import Cell, new_sheet
 from spt.data.writer import PackedEpisode, write_dataset
 from spt.errors import UserError
 from spt.model.config import Config
-from spt.model.policy import Policy
+from spt.model.policy import Policy, open_source
 from spt.preference import Preference, format_preference
 from spt.rig.handheld import Terms, on_arm
 from spt.rig.mount import SIMULATOR
@@ -93,7 +93,7 @@ def evaluate(
     title: str = "Evaluating",
 ) -> list[Rollout]:
     """With `record`, the rollouts are kept there as a data set, with a table of what was asked and how each went."""
-    require_runnable(Policy.load(setting.checkpoint).config)
+    require_runnable(open_source(setting.checkpoint).config)
     jobs = [(setting, command, episode) for episode in range(episodes) for command in commands]
     if record is None:
         return list(run_all(_run, jobs, title))

@@ -7,6 +7,7 @@ import cv2
 from spt.model.policy import Policy, open_source
 from spt.model.request import Request
 from spt.remote.client import Server
+from spt_app.server.limits import MOST_BATCH
 
 
 def load(checkpoint: str, device: str | None = None) -> Policy:
@@ -18,6 +19,7 @@ def load(checkpoint: str, device: str | None = None) -> Policy:
 
         torch.set_num_threads(1)  # on so small a network, more only take the cores from the clients
     policy = Policy(source, device)
+    policy.warm_up(MOST_BATCH)
     (plan,) = policy.plan_all([Request.blank(policy.config, policy.prompt())])
     if isinstance(plan, Exception):
         raise plan

@@ -56,9 +56,9 @@ class Checkpoint:
         dtype: torch.dtype = torch.float16,
     ) -> Self:
         """The JSON comes last: a folder without it is an unfinished run, never a broken checkpoint."""
-        _write_weights(folder / POLICY_FILE, policy, dtype)
+        write_weights(folder / POLICY_FILE, policy, dtype)
         if recognizer is not None:
-            _write_weights(folder / RECOGNIZER_FILE, recognizer, dtype)
+            write_weights(folder / RECOGNIZER_FILE, recognizer, dtype)
         write_text(folder / CONFIG_FILE, config.model_dump_json(indent=1))
         return cls(folder, config)
 
@@ -66,6 +66,12 @@ class Checkpoint:
     def policy_weights(self) -> Weights:
         """Checked once, and mapped from the file, so that processes share them. Nobody may change them."""
         return _read_weights(self.folder / POLICY_FILE, lambda: Network(self.config))
+
+    @cached_property
+    def policy_digest(self) -> str:
+        _ = self.policy_weights  # which checks it
+        with safe_open(self.folder / POLICY_FILE, "pt") as file:
+            return str(file.metadata()["sha256"])
 
     @cached_property
     def recognizer_weights(self) -> Weights:
@@ -84,7 +90,7 @@ class Checkpoint:
         return filled(Recognizer(self.config, dtype), weights).requires_grad_(False)
 
     def fingerprint(self) -> str:
-        return digest(self.policy_weights) + self.config.model_dump_json()
+        return self.policy_digest + self.config.model_dump_json()
 
 
 def _find(folder_or_name: str | Path) -> Path:
@@ -109,7 +115,7 @@ def digest(weights: Mapping[str, Tensor]) -> str:
     return summed.hexdigest()
 
 
-def _write_weights(path: Path, weights: Weights, dtype: torch.dtype) -> None:
+def write_weights(path: Path, weights: Weights, dtype: torch.dtype, **notes: str) -> None:
     weights = {
         name: value.to("cpu", dtype if value.is_floating_point() else value.dtype).contiguous()
         for name, value in weights.items()
@@ -117,7 +123,7 @@ def _write_weights(path: Path, weights: Weights, dtype: torch.dtype) -> None:
     with staged(path) as draft:
         draft.touch()
         usual_mode = draft.stat().st_mode
-        save_file(weights, draft, metadata={"sha256": digest(weights)})
+        save_file(weights, draft, metadata={"sha256": digest(weights), **notes})
         draft.chmod(usual_mode)  # `save_file` lets only its owner read
 
 

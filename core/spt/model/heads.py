@@ -53,6 +53,7 @@ class DiscreteHead(nn.Module):
 
     centers: Tensor
     units: Tensor
+    window: Tensor
 
     def __init__(self, width: int, queries: int, bins: int, code_units: Tensor) -> None:
         super().__init__()
@@ -60,6 +61,7 @@ class DiscreteHead(nn.Module):
         hidden, per_step = 256, 48
         self.register_buffer("centers", torch.linspace(-1, 1, bins), persistent=False)
         self.register_buffer("units", code_units, persistent=False)
+        self.register_buffer("window", ((self.centers[:, None] - self.centers).abs() <= 0.3).float(), persistent=False)
         self._bin_width = 2 / (bins - 1)
         self.from_queries = nn.Linear(queries * width, hidden)
         self.from_tokens = nn.Linear(2 * horizon * action_dim, hidden)
@@ -101,17 +103,19 @@ class DiscreteHead(nn.Module):
         for done in range(1, _ROUNDS + 1):
             guess, doubt = self._decode(self(queries, codes, known).exp())
             codes = torch.where(busy & ~known, guess, codes)
-            order = doubt.masked_fill(known | ~soon, -1).flatten(1).argsort(dim=1, descending=True, stable=True)
-            still_masked = (masked_at_first * math.cos(math.pi / 2 * done / _ROUNDS)).floor()
-            known = known | (busy & ((doubt < _SURE) | (soon & (order.argsort(dim=1) >= still_masked).view_as(known))))
+            unmasked = soon
+            if done < _ROUNDS:
+                order = doubt.masked_fill(known | ~soon, -1).flatten(1).argsort(dim=1, descending=True, stable=True)
+                still_masked = (masked_at_first * math.cos(math.pi / 2 * done / _ROUNDS)).floor()
+                unmasked = soon & (order.argsort(dim=1) >= still_masked).view_as(known)
+            known = known | (busy & ((doubt < _SURE) | unmasked))
             busy = (soon & ~known).any(dim=(1, 2), keepdim=True)
-            if not busy.any():
+            if busy.is_cpu and not busy.any():  # to ask a GPU would take longer than the rounds that are left
                 break
         return codes, known
 
     def _decode(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         """The mean around the mode, so that two ways to act are never averaged; and the expected error of that."""
-        window = ((self.centers[:, None] - self.centers).abs() <= 0.3).float()
-        around = probabilities * window[(probabilities @ window).argmax(dim=-1)]
+        around = probabilities * nn.functional.embedding((probabilities @ self.window).argmax(dim=-1), self.window)
         guess = around @ self.centers / around.sum(dim=-1)
         return guess, (probabilities * (self.centers - guess[..., None]).abs()).sum(dim=-1) * self.units

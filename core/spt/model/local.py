@@ -9,15 +9,15 @@ import torch
 from spt.control.chunk import Chunk
 from spt.control.scheduler import Plan
 from spt.model.checkpoint import Checkpoint
-from spt.model.engine import Engine
+from spt.model.engine import Engine, Mode
 from spt.model.request import Request
 from spt.model.transforms import Transforms
 
 
 class Local:
-    def __init__(self, checkpoint: Checkpoint, device: str | None) -> None:
+    def __init__(self, checkpoint: Checkpoint, device: str | None, mode: Mode | None = None) -> None:
         self._config, self._transforms = checkpoint.config, Transforms(checkpoint.config)
-        self._engine = Engine(checkpoint, device)
+        self.engine = Engine(checkpoint, device, mode)
         self._turn = threading.Lock()  # an engine may keep its buffers from one call to the next
 
     @torch.inference_mode()
@@ -34,7 +34,7 @@ class Local:
         images = torch.from_numpy(np.stack([request.images for request in requests]))
         features, prompts = transforms.features(states), [request.prompt for request in requests]
         with self._turn:
-            codes, settled = self._engine.complete(images, features, prompts, codes, torch.from_numpy(known), needed)
+            codes, settled = self.engine.complete(images, features, prompts, codes, torch.from_numpy(known), needed)
             targets, known = transforms.targets(codes, states), settled.numpy().copy()
         kept = np.zeros(len(requests), np.int64)
         for row, prior in priors.items():

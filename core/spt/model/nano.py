@@ -14,6 +14,7 @@ from spt.model.backbone import Backbone
 from spt.model.config import NanoConfig
 from spt.preference import Prompt
 
+TEXT_TOKENS = 2  # the instruction, and the preferences
 _WORD_ROWS = 1024
 
 
@@ -103,17 +104,23 @@ class Nano(Backbone):
             total = total.index_add(0, rows, tokens[::2] + 2 * settings * tokens[1::2])
         return total
 
-    def _decode(self, tokens: Sequence[Tensor]) -> Tensor:
-        return self.decoder(inputs_embeds=torch.cat(list(tokens), dim=1)).last_hidden_state  # type: ignore[no-any-return]
+    def _decode(self, tokens: Tensor) -> Tensor:
+        return self.decoder(inputs_embeds=tokens).last_hidden_state  # type: ignore[no-any-return]
 
-    def read_queries(self, images: Tensor, features: Tensor, prompts: Sequence[Prompt]) -> Tensor:
+    def read_prompts(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
+        """The tokens of text (batch, `TEXT_TOKENS`, width), and what is asked for (batch, width)."""
         texts = self._embed([text for prompt in prompts for text in (prompt.sentences[:1], prompt.sentences[1:])])
+        return texts.unflatten(0, (-1, TEXT_TOKENS)), texts[1::2] + self._dials(prompts)
+
+    def tokens(self, images: Tensor, features: Tensor, texts: Tensor, asked: Tensor) -> Tensor:
         senses = torch.stack([self.state(features), *(stem(images[:, i]) for i, stem in enumerate(self.stems))], dim=1)
         # A query starts from what is sensed and what is asked for. Left to attention, a short run learns to guess
         # the style from the arm's pose instead, and drifts from one to the other.
-        asked = texts[1::2] + self._dials(prompts)
         queries = self.query_tokens + senses.mean(dim=1, keepdim=True) + 2 * asked[:, None]
-        return self._decode([texts.unflatten(0, (-1, 2)), senses, queries])[:, -self.queries :]
+        return torch.cat([texts, senses, queries], dim=1)
+
+    def read_queries(self, images: Tensor, features: Tensor, prompts: Sequence[Prompt]) -> Tensor:
+        return self._decode(self.tokens(images, features, *self.read_prompts(prompts)))[:, -self.queries :]
 
     def answer(
         self, frames: Tensor, sight: Tensor, path: Tensor, question: str, answers: Sequence[str], blends: Tensor | None
@@ -126,5 +133,6 @@ class Nano(Backbone):
         else:
             seen = path.new_zeros(len(path), count, self.width)
         clip = torch.cat([seen * sight[:, None, None], self.path(path)], dim=1)
-        last = self._decode([clip, self._embed([[question]]) + clip.mean(dim=1, keepdim=True)])[:, -1]
+        asking = self._embed([[question]]) + clip.mean(dim=1, keepdim=True)
+        last = self._decode(torch.cat([clip, asking], dim=1))[:, -1]
         return last @ self._embed([[answer] for answer in answers]).T / 4

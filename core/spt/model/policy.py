@@ -19,6 +19,7 @@ from spt.remote.client import Server
 
 if TYPE_CHECKING:
     from spt.model.checkpoint import Checkpoint
+    from spt.model.engine import Mode
     from spt.model.local import Local
 
 
@@ -34,19 +35,26 @@ def open_source(checkpoint: str | Path, api_key: str | None = None) -> "Checkpoi
 class Policy:
     """Any thread may call it."""
 
-    def __init__(self, source: "Checkpoint | Server", device: str | None = None) -> None:
+    def __init__(self, source: "Checkpoint | Server", device: str | None = None, mode: "Mode | None" = None) -> None:
         self.source, self.config = source, source.config
         self.cameras = self.config.cameras
         self.state_dim = len(self.config.state_names)
         self.action_names = self.config.action_names
         self.horizon = self.config.horizon
         self.period_s = 1 / self.config.rate_hz
-        self._planner = source if isinstance(source, Server) else _local(source, device)
+        self._planner = source if isinstance(source, Server) else _local(source, device, mode)
 
     @classmethod
     def load(cls, checkpoint: str | Path, device: str | None = None, *, api_key: str | None = None) -> Self:
         """From a folder, the name of a bundled checkpoint, or the URL of `spt serve`, whose key is in SPT_API_KEY."""
-        return cls(open_source(checkpoint, api_key), device)
+        policy = cls(open_source(checkpoint, api_key), device)
+        policy.warm_up()
+        return policy
+
+    def warm_up(self, batch: int = 1) -> None:
+        """Do now all that would delay a chunk, for up to `batch` requests at once. Nothing else compiles."""
+        if not isinstance(self._planner, Server):
+            self._planner.engine.warm_up(self.prompt(), batch)
 
     @classmethod
     def beside_arm(cls, checkpoint: str) -> Self:
@@ -96,7 +104,7 @@ class Policy:
         return [self.plan_all([request])[0] for request in requests]
 
 
-def _local(checkpoint: "Checkpoint", device: str | None) -> "Local":
+def _local(checkpoint: "Checkpoint", device: str | None, mode: "Mode | None") -> "Local":
     import torch
 
     from spt.model.local import Local
@@ -105,4 +113,4 @@ def _local(checkpoint: "Checkpoint", device: str | None) -> "Local":
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError) as error:
         raise UserError(f'torch can\'t use the device "{device}": {error}. Set it to cpu.') from None
-    return Local(checkpoint, device)
+    return Local(checkpoint, device, mode)

@@ -21,6 +21,9 @@ LARGEST = 1e12  # no robot's unit is so small, and no sum or square of such numb
 
 def shrink(image: Pixels, size: int) -> Pixels:
     """The whole picture, at the network's size."""
+    while min(image.shape[:2]) >= 7 * size and not (image.shape[0] | image.shape[1]) % 2:
+        # Only an exact halving is quick, and so far above the final size it changes next to nothing.
+        image = np.asarray(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     return np.asarray(cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA))
 
 

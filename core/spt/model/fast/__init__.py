@@ -1,0 +1,1 @@
+"""The same networks, rearranged to act quickly. Nothing here can be trained."""

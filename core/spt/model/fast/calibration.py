@@ -1,0 +1,83 @@
+"""`int8.safetensors`: which of a checkpoint's products may multiply bytes, and how far that moved its actions."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import torch
+from pydantic import BaseModel, ConfigDict
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from spt.errors import UserError
+from spt.model.checkpoint import Checkpoint, digest, write_weights
+from spt.model.fast.products import Levelling
+
+CALIBRATION_FILE = "int8.safetensors"
+TOLERANCE = 0.01
+
+
+class Drift(BaseModel):
+    """How far actions are from those of float32, as shares of each dimension's range."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    mean: float
+    p99: float
+    worst: float
+    chunks: int
+
+    @classmethod
+    def between(cls, codes: Tensor, exact: Tensor, code_units: Tensor) -> Self:
+        shares = ((codes - exact).abs() * code_units / 2).nan_to_num(1.0)
+        p99 = shares.flatten().quantile(0.99, interpolation="higher")
+        return cls(mean=shares.mean().item(), p99=p99.item(), worst=shares.max().item(), chunks=len(codes))
+
+    @property
+    def tolerable(self) -> bool:
+        return self.worst <= TOLERANCE
+
+    def __str__(self) -> str:
+        return f"{self.mean:.2%} of their range on average, {self.p99:.2%} at p99 and {self.worst:.2%} at worst"
+
+
+class _Header(BaseModel):
+    version: Literal[1] = 1
+    policy: str  # the digest of the weights that were checked
+    share: float
+    drift: Drift
+
+
+@dataclass(frozen=True)
+class Calibration:
+    levellings: dict[str, Levelling]
+    share: float  # of the layers' multiplications, which they cover
+    drift: Drift
+
+    @property
+    def verdict(self) -> str:
+        moved = f"On {self.drift.chunks} frames, the actions moved by {self.drift}."
+        if not self.levellings:
+            return f"This policy stays unquantised, since even a little int8 changes it too much. {moved}"
+        return f"On a CPU with VNNI, {self.share:.0%} of this policy's work will be done in int8. {moved}"
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        tensors = {name: torch.stack(levelling) for name, levelling in self.levellings.items()}
+        header = _Header(policy=checkpoint.policy_digest, share=self.share, drift=self.drift).model_dump_json()
+        write_weights(checkpoint.folder / CALIBRATION_FILE, tensors, torch.float32, calibration=header)
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint) -> Self | None:
+        if not (path := checkpoint.folder / CALIBRATION_FILE).exists():
+            return None
+        cure = "Delete it, or make it again with `spt calibrate`."
+        try:
+            with safe_open(path, "pt") as file:
+                tensors, metadata = {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
+            header = _Header.model_validate_json(metadata.get("calibration", ""))
+        except (SafetensorError, OSError, ValueError):
+            raise UserError(f"{path} is damaged, or from a newer SPT. {cure}") from None
+        if metadata.get("sha256") != digest(tensors):
+            raise UserError(f"{path} is damaged. {cure}")
+        if header.policy != checkpoint.policy_digest:
+            raise UserError(f"{path} was made for other weights. {cure}")
+        return cls({name: Levelling(*pair) for name, pair in tensors.items()}, header.share, header.drift)
