@@ -21,6 +21,7 @@ from spt.files import JOB_FILE, require_parent, require_vacant
 from spt.preference import BUILT_IN_AXES, Axes, Preference
 from spt.rig.config import load_rig
 from spt.rig.match import require_match
+from spt_app.commands.common import require_extras
 from spt_app.console.compare import compare_routes
 from spt_app.console.labels import label_routes
 from spt_app.console.link import Link
@@ -117,6 +118,11 @@ class Console:
             rig = load_rig(options.rig)
             if options.rig or options.task or options.record:  # else this may be a server for another kind of robot
                 require_match(config, rig, rig.camera_names)
+            if options.task:
+                require_extras("sim")
+                from spt_sim.task import load_task
+
+                load_task(options.task)
             if options.record and not any((options.record / name).exists() for name in (INFO_FILE, JOB_FILE)):
                 require_vacant(options.record)
             setup = Setup(

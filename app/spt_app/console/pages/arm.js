@@ -24,6 +24,7 @@ export class Arm {
   wantsPictures = false;
   onView = () => {};
   #socket = null;
+  #read = ""; // a notice that was left behind on another page
   #heardMs = performance.now();
   #changedMs = performance.now();
 
@@ -33,6 +34,7 @@ export class Arm {
     $("stop").onpointerdown = $("stop").onclick = () => this.stop();
     addEventListener("keydown", (event) => event.key === "Escape" && this.stop(), { capture: true });
     addEventListener("pagehide", () => this.#socket.close());
+    addEventListener("hashchange", () => (this.#read = this.view?.state === "lost" ? "" : this.view?.notice));
     this.#open();
     setInterval(() => this.#watch(), 500);
   }
@@ -94,7 +96,8 @@ export class Arm {
     const known = !["lost", "off", "starting", "waiting"].includes(view.state);
     write($("arm"), known ? `${view.physical ? "Physical" : "Virtual"} arm: ${text.toLowerCase()}` : text);
     $("arm").dataset.tone = tone;
-    announce($("arm-notice"), view.notice);
+    if (view.notice !== this.#read) this.#read = "";
+    announce($("arm-notice"), this.#read ? "" : view.notice);
     this.onView(view);
   }
 }

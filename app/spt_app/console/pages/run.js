@@ -8,6 +8,7 @@ const DELAYS_KEPT = 120;
 const HINTS = {
   physical: "Connect opens the cameras and reads the robot. It moves nothing.",
   at_home: "Set the scene, stand clear, and start.",
+  graph: "The graph has started this motion by itself, or for another client.",
   another: "Another page has started this motion.",
 };
 
@@ -129,7 +130,7 @@ export class RunPage {
     $("run-home").classList.toggle("primary", state === "ready");
     $("run-question").hidden = !question;
     write($("run-question").firstElementChild, question);
-    const hint = state === "off" ? HINTS[this.#about.run] : (HINTS[owner] ?? HINTS[state]);
+    const hint = state === "off" ? HINTS[this.#about.run] : HINTS[owner || (this.#arm.moving && this.#about.run === "ros" ? "graph" : state)];
     write($("run-detail"), this.#confirming ? "" : sentence(detail || hint || ""));
     $("run-detail").dataset.tone = detail && ["faulted", "off"].includes(state) ? "bad" : "";
     $("run-detail").classList.toggle("quiet", !$("run-detail").dataset.tone);

@@ -172,7 +172,7 @@ class ConsoleBridge(Node):
 
     def _on_outcome(self, outcome: Outcome) -> None:
         verdict = {"success": outcome.success, "followed": outcome.followed} if outcome.task else {}
-        number = self._view.results[-1].number + 1 if self._view.results else 0
+        number = self._view.results[-1].number + 1 if self._view.results else 1  # as in the log
         facts = {"preference": outcome.preference, "duration_s": outcome.duration_s, "note": outcome.failure}
         self._panel.add(Result(number=number, **facts, **verdict))
 
