@@ -12,7 +12,7 @@ from typing import Any
 
 from action_msgs.msg import GoalStatus
 from nav_msgs.msg import Path
-from rclpy.action import ActionClient
+from rclpy.action.client import ActionClient
 from rclpy.node import Node, NodeNameNonExistentError
 from rclpy.serialization import deserialize_message
 from rclpy.task import Future
