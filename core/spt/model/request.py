@@ -37,8 +37,7 @@ class Request:
 
     @classmethod
     def of(cls, config: Config, observation: Observation, prompt: Prompt, prior: Prior | None = None) -> Self:
-        if not (prompt.instruction or config.axes):
-            raise UserError("an imported policy knows many tasks, and has no default. Give it an instruction.")
+        require_instruction(config, prompt.instruction)
         state = _checked_state(config, observation.state)
         given = {camera_name(key): image for key, image in observation.images.items()}
         images = [shrink(_checked_image(config, given, name), config.image_size) for name in config.cameras]
@@ -49,6 +48,11 @@ class Request:
         """For warming up and for timing."""
         images = np.zeros((len(config.cameras), config.image_size, config.image_size, 3), np.uint8)
         return cls(0.0, images, np.array([float(name == "qw") for name in config.state_names]), prompt)
+
+
+def require_instruction(config: Config, instruction: str) -> None:
+    if not (instruction or config.axes):
+        raise UserError("an imported policy knows many tasks, and has no default. Give it an instruction.")
 
 
 def _checked_state(config: Config, state: Floats) -> Floats:

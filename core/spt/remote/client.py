@@ -89,7 +89,7 @@ class Server:
 
     def network_s(self) -> float:
         """What a request takes beyond the server's own time for it."""
-        request, times_s = Request.blank(self.config, Prompt(self.config.instruction)), []
+        request, times_s = Request.blank(self.config, Prompt(self.config.instruction or "Wait.")), []
         for _ in range(9):
             started_s = time.monotonic()
             _, served_s = self._ask(request)

@@ -15,6 +15,7 @@ from spt.control.chunk import Observation
 from spt.control.scheduler import Planner, Scheduler
 from spt.errors import UserError, validating
 from spt.model.policy import Policy
+from spt.model.request import require_instruction
 from spt.preference import parse_preference
 from spt.remote.client import Server, ServerLost
 from spt.rig.handheld import JointPlanner, Terms, on_arm
@@ -94,6 +95,7 @@ class PolicyServer(Node):
         config, text = self._policy.config, request.preference or self.get_parameter("preference").value
         try:
             preference = parse_preference(text, config.axes)
+            require_instruction(config, request.instruction or config.instruction)
             self._pilot.planner = self._planner_for(request.mount)
         except UserError as error:
             return BeginEpisode.Response(reason=str(error))
@@ -165,7 +167,7 @@ class PolicyServer(Node):
 def _warm_up(policy: Policy, terms: Terms, preference: str) -> float:
     """Run a first chunk and continued ones, which are slow only once. Returns the seconds that the quickest took."""
     planner = JointPlanner(policy, Registration(np.eye(4))) if policy.config.handheld else policy
-    scheduler = Scheduler(planner, policy.prompt(preference))
+    scheduler = Scheduler(planner, policy.prompt(preference, policy.config.instruction or "Wait."))
     images = {camera: np.zeros((128, 128, 3), np.uint8) for camera in terms.cameras}
     times_s = [time.monotonic()]
     for _ in range(4):
