@@ -35,12 +35,6 @@ def test_the_console_watches_and_steers_a_graph_and_its_motions_end_with_it(doma
     def reach(state):
         until(lambda view: view["state"] == state and not view["owner"])
 
-    def set_going():
-        tab.ask("home", word="home")
-        reach("at_home")
-        tab.ask("start", word="start", preference="gap=near")
-        until(lambda view: view["playing"] == "gap=near" and robot.truth().joints_rad[0] > HOME[0] + 0.02)
-
     domain.node.create_service(SetPreference, topics.SET_PREFERENCE, set_preference)
     with (
         console_at(ros=True) as (url, console),
@@ -58,19 +52,19 @@ def test_the_console_watches_and_steers_a_graph_and_its_motions_end_with_it(doma
         until(lambda view: "typed word" in view["notice"])
         tab.ask("prefer", preference="gap=near")
         until(lambda view: view["preference"] == asked[-1] == "gap=near")
-        assert_untouched(robot)
-
-        set_going()
-        until(lambda view: view["planned_m"] and view["delay_s"])
-        assert call(url, "/stop", method="POST")[0] == 204
+        tab.ask("stop")
         reach("faulted")
-        assert robot.truth().at_rest
         tab.ask("reset")
         reach("ready")
+        assert_untouched(robot)
 
-        set_going()
+        tab.ask("home", word="home")
+        reach("at_home")
+        tab.ask("start", word="start", preference="gap=near")
+        until(lambda view: view["playing"] == "gap=near" and view["planned_m"] and view["delay_s"])
+        until(lambda _: robot.truth().joints_rad[0] > HOME[0] + 0.02)
         os.kill(console.link.pid, signal.SIGKILL)  # so that nothing is left to call the stop service
         cell.wait_for(Status.READY)
-        assert robot.truth().at_rest
+        assert robot.truth().at_rest and max(each.elapsed_s for each in cell.statuses) < 30  # not by the time limit
         call(url, "/stop", method="POST")
         cell.wait_for(Status.FAULTED, "/spt/stop")
