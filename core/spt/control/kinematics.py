@@ -42,7 +42,9 @@ _LINKS = np.array([_link(*row) for row in _DH])
 _TIMES_COS = np.diag([1.0, 1.0, 0.0, 0.0]) @ _LINKS
 _TIMES_SIN = np.array([[0.0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]]) @ _LINKS
 _CONSTANT = _LINKS - _TIMES_COS
-_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))  # np.cross itself takes three times as long
+# From an outer product to the cross product. np.cross itself takes several times as long.
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
+_IDENTITY = np.eye(6)
 
 
 def frames(joints_rad: Floats) -> Floats:
@@ -62,10 +64,14 @@ def _tool(chain: Floats, tool_length_m: float) -> Floats:
     return pose
 
 
+def _crossed(outer: Floats) -> Floats:
+    return (outer.reshape(-1, 9) @ _LEVI_CIVITA).reshape(outer.shape[:-1])
+
+
 def point_jacobian(chain: Floats, point_m: Floats) -> Floats:
     """As `jacobian`, for any point that moves with the flange of these `frames`."""
     axes = chain[..., :6, :3, 2]
-    linear = np.einsum("ijk,...ni,...nj->...nk", _LEVI_CIVITA, axes, point_m[..., None, :] - chain[..., :6, :3, 3])
+    linear = _crossed(axes[..., None] * (point_m[..., None, :] - chain[..., :6, :3, 3])[..., None, :])
     return np.concatenate([linear, axes], axis=-1).swapaxes(-1, -2)
 
 
@@ -89,12 +95,12 @@ def solve_joints(poses: Floats, near_rad: Floats, iterations: int = 8) -> Floats
     for _ in range(iterations):
         chain = frames(joints_rad)
         reached = _tool(chain, TOOL_LENGTH_M)
-        turn = 0.5 * np.einsum("ijk,...in,...jn->...k", _LEVI_CIVITA, reached[..., :3, :3], poses[..., :3, :3])
+        turn = 0.5 * _crossed(reached[..., :3, :3] @ poses[..., :3, :3].swapaxes(-1, -2))
         error = np.concatenate([poses[..., :3, 3] - reached[..., :3, 3], turn], axis=-1)[..., None]
         if np.abs(error).max() < 1e-5:
             break
         slopes = point_jacobian(chain, reached[..., :3, 3])
         damping = 1e-5 + 0.05 * np.square(error).sum(axis=-2, keepdims=True)
         transposed = slopes.swapaxes(-1, -2)
-        joints_rad += np.linalg.solve(transposed @ slopes + damping * np.eye(6), transposed @ error)[..., 0]
+        joints_rad += np.linalg.solve(transposed @ slopes + damping * _IDENTITY, transposed @ error)[..., 0]
     return joints_rad

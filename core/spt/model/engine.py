@@ -15,6 +15,8 @@ from spt.model.checkpoint import Checkpoint
 from spt.model.config import VlmConfig
 from spt.model.fast.calibration import Calibration
 from spt.model.fast.products import Levelling, multiplies_bytes, with_products
+from spt.model.fast.traced import Traced
+from spt.model.heads import DiscreteHead
 from spt.model.precision import autocast, device_for, quick_dtype
 from spt.preference import Prompt
 
@@ -54,7 +56,9 @@ class Engine:
         self.steps: VlmSteps | None = None
         if mode == "plain":
             return
-        if config.head == "l1":  # the discrete head has one row a chunk, which no layout speeds up
+        if isinstance(network.head, DiscreteHead):  # it has one row a chunk, and its time goes on calls
+            vars(network.head)["unmask"] = Traced(network.head.unmask)
+        else:
             with_products(network.head)
         if isinstance(config.backbone, VlmConfig):
             from spt.model.fast import steps

@@ -101,18 +101,22 @@ class DiscreteHead(nn.Module):
         masked_at_first = (soon & ~known).flatten(1).sum(dim=1, keepdim=True)
         busy = torch.ones_like(soon[:, :1])  # a chunk that is done is left alone, so that its batch makes no difference
         for done in range(1, _ROUNDS + 1):
-            guess, doubt = self._decode(self(queries, codes, known).exp())
-            codes = torch.where(busy & ~known, guess, codes)
-            unmasked = soon
-            if done < _ROUNDS:
-                order = doubt.masked_fill(known | ~soon, -1).flatten(1).argsort(dim=1, descending=True, stable=True)
-                still_masked = (masked_at_first * math.cos(math.pi / 2 * done / _ROUNDS)).floor()
-                unmasked = soon & (order.argsort(dim=1) >= still_masked).view_as(known)
-            known = known | (busy & ((doubt < _SURE) | unmasked))
-            busy = (soon & ~known).any(dim=(1, 2), keepdim=True)
+            still_masked = (masked_at_first * math.cos(math.pi / 2 * done / _ROUNDS)).floor()
+            codes, known, busy = self.unmask(queries, codes, known, busy, soon, still_masked)
             if busy.is_cpu and not busy.any():  # to ask a GPU would take longer than the rounds that are left
                 break
         return codes, known
+
+    def unmask(
+        self, queries: Tensor, codes: Tensor, known: Tensor, busy: Tensor, soon: Tensor, still_masked: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """One round, which gives the next one's `codes`, `known` and `busy`."""
+        guess, doubt = self._decode(self(queries, codes, known).exp())
+        masked = busy & ~known
+        wanted = soon & masked
+        order = torch.where(wanted, doubt, -1).flatten(1).argsort(dim=1, descending=True, stable=True)
+        unmasked = masked & (doubt < _SURE) | wanted & (order.argsort(dim=1) >= still_masked).view_as(known)
+        return torch.where(masked, guess, codes), known | unmasked, (wanted > unmasked).any(dim=(1, 2), keepdim=True)
 
     def _decode(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         """The mean around the mode, so that two ways to act are never averaged; and the expected error of that."""

@@ -18,6 +18,13 @@ TEXT_TOKENS = 2  # the instruction, and the preferences
 _WORD_ROWS = 1024
 
 
+def centred(images: Tensor) -> Tensor:
+    """Channels first. Less its mean colour, a picture looks the same whatever the table and the light."""
+    mean = images[:, ::4, ::4].float().mean(dim=(1, 2)).repeat(1, images.shape[2])
+    images = images.to(mean.dtype, copy=True).flatten(2).sub_(mean[:, None]).mul_(1 / 48).view_as(images)
+    return images.permute(0, 3, 1, 2)
+
+
 class _Keypoints(nn.Module):
     """An image as one token, by way of where each of a few learned features lies."""
 
@@ -41,10 +48,10 @@ class _Keypoints(nn.Module):
         self.project = nn.Linear(2 * config.keypoints, config.width)
 
     def forward(self, images: Tensor) -> Tensor:
-        # Less its mean colour, a picture looks the same whatever the table and the light.
-        mean = images[:, ::4, ::4].float().mean(dim=(1, 2)).repeat(1, images.shape[2])
-        images = images.to(mean.dtype, copy=True).flatten(2).sub_(mean[:, None]).mul_(1 / 48).view_as(images)
-        heat = self.convolutions(images.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
+        return self.token(self.convolutions(centred(images)))
+
+    def token(self, heat: Tensor) -> Tensor:
+        heat = heat.permute(0, 2, 3, 1).flatten(1, 2)
         # Positions need more digits than bfloat16 has.
         with torch.autocast(heat.device.type, enabled=False):
             weights = heat.softmax(dim=1, dtype=torch.float32)
@@ -112,15 +119,16 @@ class Nano(Backbone):
         texts = self._embed([text for prompt in prompts for text in (prompt.sentences[:1], prompt.sentences[1:])])
         return texts.unflatten(0, (-1, TEXT_TOKENS)), texts[1::2] + self._dials(prompts)
 
-    def tokens(self, images: Tensor, features: Tensor, texts: Tensor, asked: Tensor) -> Tensor:
-        senses = torch.stack([self.state(features), *(stem(images[:, i]) for i, stem in enumerate(self.stems))], dim=1)
+    def tokens(self, views: Sequence[Tensor], features: Tensor, texts: Tensor, asked: Tensor) -> Tensor:
+        senses = torch.stack([self.state(features), *views], dim=1)
         # A query starts from what is sensed and what is asked for. Left to attention, a short run learns to guess
         # the style from the arm's pose instead, and drifts from one to the other.
         queries = self.query_tokens + senses.mean(dim=1, keepdim=True) + 2 * asked[:, None]
         return torch.cat([texts, senses, queries], dim=1)
 
     def read_queries(self, images: Tensor, features: Tensor, prompts: Sequence[Prompt]) -> Tensor:
-        return self._decode(self.tokens(images, features, *self.read_prompts(prompts)))[:, -self.queries :]
+        views = [stem(images[:, i]) for i, stem in enumerate(self.stems)]
+        return self._decode(self.tokens(views, features, *self.read_prompts(prompts)))[:, -self.queries :]
 
     def answer(
         self, frames: Tensor, sight: Tensor, path: Tensor, question: str, answers: Sequence[str], blends: Tensor | None

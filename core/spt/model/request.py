@@ -1,5 +1,6 @@
 """An observation, checked and cut down to what the network reads. It needs no torch, so a robot can send it away."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -21,10 +22,23 @@ LARGEST = 1e12  # no robot's unit is so small, and no sum or square of such numb
 
 def shrink(image: Pixels, size: int) -> Pixels:
     """The whole picture, at the network's size."""
-    while min(image.shape[:2]) >= 7 * size and not (image.shape[0] | image.shape[1]) % 2:
-        # Only an exact halving is quick, and so far above the final size it changes next to nothing.
-        image = np.asarray(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    return np.asarray(cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA))
+    shape, groups = (size, size), math.gcd(len(image), size)
+    rows, parts = len(image) // groups, size // groups
+    if parts > 8 or image.shape[1] < size or not 5 * parts <= rows <= 256:
+        return np.asarray(cv2.resize(image, shape, interpolation=cv2.INTER_AREA))
+    # The same means in a third of the time. Each group of rows gives a few parts, which are summed as integers.
+    grouped = image.reshape(groups, rows, -1)
+    sums = np.empty((groups, parts, grouped.shape[-1]), np.uint16)
+    for part in range(parts):
+        (first, before), (last, beyond) = divmod(part * rows, parts), divmod((part + 1) * rows, parts)
+        total = grouped[:, first:last].sum(axis=1, dtype=np.uint16) * parts
+        if before:
+            total -= grouped[:, first] * np.uint16(before)
+        if beyond:
+            total += grouped[:, last] * np.uint16(beyond)
+        sums[:, part] = total
+    narrow = cv2.resize(sums.reshape(size, *image.shape[1:]), shape, interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.convertScaleAbs(narrow, alpha=1 / rows))
 
 
 @dataclass(frozen=True)

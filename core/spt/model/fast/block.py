@@ -39,7 +39,7 @@ def linears(layer: Any) -> dict[str, list[nn.Linear]]:
 class Block(nn.Module):
     head_gains: Tensor | None
 
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, layer: Any, packed: bool = True) -> None:
         super().__init__()
         attention, parts = _child(layer, "self_attn", "attn"), linears(layer)
         self.attention_norm, self.mlp_norm = (_norm(part) for name, part in layer.named_children() if "norm" in name)
@@ -53,8 +53,8 @@ class Block(nn.Module):
         self.gated, activation = len(parts["up"]) == 2, _child(layer.mlp, "act_fn", "activation_fn")
         gelu = not self.gated and type(activation).__name__ == "GELUTanh"
         self.activation = nn.Identity() if gelu else activation
-        self.qkv, self.out, self.down = (Product(*parts[name]) for name in ("qkv", "out", "down"))
-        self.up = Product(*parts["up"], gelu=gelu)
+        self.qkv, self.out, self.down = (Product(*parts[name], packed=packed) for name in ("qkv", "out", "down"))
+        self.up = Product(*parts["up"], gelu=gelu, packed=packed)
 
     def quantised(self, levellings: Mapping[str, Levelling], prefix: str) -> Self:
         """A twin in which each product that has a levelling, under `prefix` and its name, multiplies bytes."""

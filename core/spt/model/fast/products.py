@@ -21,13 +21,13 @@ class Product(nn.Module):
     weight: Tensor
     bias: Tensor | None
 
-    def __init__(self, *layers: nn.Linear, gelu: bool = False) -> None:
+    def __init__(self, *layers: nn.Linear, gelu: bool = False, packed: bool = True) -> None:
         """Several layers that read the same input become one, with their results side by side."""
         super().__init__()
         weight = torch.cat([layer.weight.detach() for layer in layers])
         bias = None if layers[0].bias is None else torch.cat([layer.bias.detach() for layer in layers])
         self.gelu, self.dtype = gelu, weight.dtype
-        self._packed = weight.is_cpu and weight.numel() >= LEAST_WEIGHTS and has_onednn()
+        self._packed = packed and weight.is_cpu and weight.numel() >= LEAST_WEIGHTS and has_onednn()
         self.register_buffer(
             "weight", torch.ops.mkldnn._reorder_linear_weight(weight, _ROWS) if self._packed else weight
         )
