@@ -18,11 +18,11 @@ class Objective(nn.Module):
         self.network = network
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        actions, images = batch.actions, batch.actions.images
-        if batch.gains is not None and not images.is_floating_point():  # cached features can't be changed
-            images = recolour(images, batch.gains)
+        actions, chance, images = batch.actions, batch.chance, batch.actions.images
+        if chance.gains is not None and not images.is_floating_point():  # cached features can't be changed
+            images = recolour(images, chance.gains)
         queries = self.network.read_queries(images, actions.features, actions.prompts)
-        action = (batch.weights * self.network.head.errors(queries, actions.codes, batch.known, batch.noise)).sum()
+        action = (chance.weights * self.network.head.errors(queries, actions.codes, chance.known, chance.noise)).sum()
         if (quiz := batch.quiz) is None:
             return {"total": action, "action": action}
         recognition, gates = recognition_loss(self.network.recognizer, quiz)
@@ -32,5 +32,7 @@ class Objective(nn.Module):
 
 def recolour(images: Tensor, gains: Tensor) -> Tensor:
     """Each picture's channels times its three `gains`. Hues hardly change, because an instruction may name them."""
-    along_row = gains.repeat(1, 1, images.shape[3])[:, :, None]  # three numbers at a time would not be vectorised
-    return images.flatten(3).float().mul_(along_row).clamp_(max=255).round_().to(torch.uint8).view_as(images)
+    # In 64ths, and a row at a time: floats, or three numbers at a time, take a CPU several times as long.
+    along_row = (64 * gains).round().short().repeat(1, 1, images.shape[3])[:, :, None]
+    scaled = images.flatten(3).short().mul_(along_row).add_(32).bitwise_right_shift_(6)
+    return scaled.clamp_(max=255).to(torch.uint8).view_as(images)

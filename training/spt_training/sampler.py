@@ -20,12 +20,21 @@ _HINT_NOISE = 0.02
 
 
 @dataclass(frozen=True)
-class Batch:
-    actions: ActionBatch
+class Chance:
     gains: Tensor | None  # (batch, cameras, 3): another exposure and white balance
     known: Tensor  # the codes that the head is told
     noise: Tensor  # on those
     weights: Tensor  # of each code's error. Over all pieces of a step they sum to 1
+
+    def of(self, samples: Ints, counts: float) -> "Chance":
+        gains = None if self.gains is None else self.gains[samples]
+        return Chance(gains, self.known[samples], self.noise[samples], counts * self.weights[samples])
+
+
+@dataclass(frozen=True)
+class Batch:
+    actions: ActionBatch
+    chance: Chance
     quiz: Quiz | None
 
 
@@ -90,24 +99,22 @@ class Sampler:
     def fetch(self, chosen: Ints) -> ActionBatch:
         return self._corpus.actions(chosen)
 
+    def lot(self, rng: np.random.Generator) -> tuple[Ints, Chance]:
+        """A whole step's frames, and what else is left to chance about them."""
+        config, rows = self._corpus.config, self.choose(rng)
+        shape, views = (len(rows), config.horizon, len(config.code_names)), (len(rows), len(config.cameras))
+        known = _known(shape, rng) if config.head == "discrete" else np.zeros(shape, bool)
+        noise = _floats(rng.normal(0, _HINT_NOISE, shape))
+        gains = _floats(rng.uniform(0.75, 1.25, (*views, 1)) * rng.uniform(0.85, 1.15, (*views, 3)))
+        weights = _floats(~known / (~known).sum())
+        return rows, Chance(gains if self._augment else None, torch.from_numpy(known), noise, weights)
+
     def draw(self, rng: np.random.Generator, progress: float, cut: Cut = Cut()) -> list[Batch]:
         """A piece for each round, of which there are at most `size`. `progress` is the share of training done."""
-        config, rows = self._corpus.config, self.choose(rng)
-        shape = (len(rows), config.horizon, len(config.code_names))
-        known = _known(shape, rng) if config.head == "discrete" else np.zeros(shape, bool)
-        weights, noise = ~known / (~known).sum(), rng.normal(0, _HINT_NOISE, shape)
-        views = (len(rows), len(config.cameras))
-        gains = rng.uniform(0.75, 1.25, (*views, 1)) * rng.uniform(0.85, 1.15, (*views, 3))
+        rows, chance = self.lot(rng)
         quizzes = self._quizzes(rng, progress, cut) if self._by_value else [None] * cut.rounds
         return [
-            Batch(
-                self.fetch(rows[own]),
-                _floats(gains[own]) if self._augment and not self._plain else None,
-                torch.from_numpy(known[own]),
-                _floats(noise[own]),
-                _floats(counts * weights[own]),
-                quiz,
-            )
+            Batch(self.fetch(rows[own]), chance.of(own, counts), quiz)
             for (own, counts), quiz in zip(filter(None, cut.pieces(len(rows))), quizzes, strict=True)
         ]
 

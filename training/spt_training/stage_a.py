@@ -27,6 +27,7 @@ from spt_training.start import start_of
 from spt_training.tuning import trainable
 
 LEARNING_RATE = 4e-3
+PASSES = 9  # over the frames, by default
 _LEAST_MARKS = 8  # fewer held-out labels say too little of an axis
 
 
@@ -50,7 +51,7 @@ def train(
     config, paper = start.config, recipe.preset == "paper"
     steps = steps or (PAPER_STEPS_A if paper else None)
     steps = steps or run.default_steps(
-        sum(len(example.episode) for example in examples), epochs=9, most=8000, batch_size=batch_size
+        sum(len(example.episode) for example in examples), epochs=PASSES, most=8000, batch_size=batch_size
     )
     job = {
         "data": [dataset.fingerprint() for dataset in datasets],

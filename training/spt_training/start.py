@@ -23,7 +23,7 @@ from spt_training.units import Magnitudes, require_alike
 if TYPE_CHECKING:
     from spt.model.vlm.hub import Pretrained
 
-_QUERIES = 4
+QUERIES = 4
 _MOST_PX = 256
 _BACKBONE = "recognizer.backbone."
 _PRETRAINED = tuple(_BACKBONE + part for part in ("model.", "lm_head.", "tokenizer"))
@@ -57,7 +57,7 @@ def _laid_out(config: Config, pretrained: "Pretrained", recipe: Recipe, dataset:
     from spt.model.vlm.script import starvla_template
 
     recorded_px = max(max(dataset.episodes[0].image(camera, 0).shape[:2]) for camera in config.cameras)
-    layout = (config.horizon, starvla_template(config.horizon)) if config.preset == "paper" else (_QUERIES, None)
+    layout = (config.horizon, starvla_template(config.horizon)) if config.preset == "paper" else (QUERIES, None)
     return _seeing(config, pretrained, recipe, recipe.image_size or min(recorded_px, _MOST_PX), *layout)
 
 

@@ -21,9 +21,9 @@ from spt_training.examples import join
 from spt_training.fitting import fit_config
 from spt_training.picture_cache import FOLDER_VARIABLE, LIMIT_VARIABLE
 from spt_training.recipes import RECIPES
+from spt_training.stage_a import PASSES
 
 _BATCH = 64
-_PASSES = 9  # over the frames, as Stage A makes
 _OPEN_VIDEOS = 256  # well under the usual limit of open files
 
 
@@ -47,7 +47,7 @@ def run_trial(folder: Path, seconds: float, seed: int) -> Trial:
     samples_hz = _BATCH * _calls_hz(lambda: corpus.actions(rng.integers(frames, size=_BATCH)), seconds)
     peak_mb = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
-    decode = _decoder(dataset, Transforms(corpus.config).shrink)
+    decode = video_decoder(dataset, Transforms(corpus.config).shrink)
     if not np.array_equal(decode(*divmod(frames - 1, length)), corpus.actions(np.array([frames - 1])).images[0]):
         raise RuntimeError("the cache and the baseline give different pictures")
     # The baseline draws from no more episodes than it can keep open, and is not timed while it opens them.
@@ -55,7 +55,7 @@ def run_trial(folder: Path, seconds: float, seed: int) -> Trial:
     for episode in range(episodes):
         decode(episode, 0)
     baseline_hz = _calls_hz(lambda: decode(*divmod(int(rng.integers(episodes * length)), length)), seconds)
-    with_first = (_PASSES * frames / baseline_hz) / (first_s + _PASSES * frames / samples_hz)
+    with_first = (PASSES * frames / baseline_hz) / (first_s + PASSES * frames / samples_hz)
     return Trial(first_s, again_s, peak_mb, samples_hz, baseline_hz, samples_hz / baseline_hz, with_first)
 
 
@@ -74,7 +74,7 @@ def _calls_hz(call: Callable[[], object], seconds: float) -> float:
     return calls / (time.perf_counter() - start_s)
 
 
-def _decoder(dataset: Dataset, shrink: Callable[[Pixels], Pixels]) -> Callable[[int, int], Pixels]:
+def video_decoder(dataset: Dataset, shrink: Callable[[Pixels], Pixels]) -> Callable[[int, int], Pixels]:
     """LeRobot's way at its best, for pictures alone: videos stay open, and each sample decodes from a key frame."""
     converter = VideoReformatter()
 
