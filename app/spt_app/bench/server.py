@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -169,8 +169,9 @@ def _memory(port: int, request: Fields, load_s: float, seed: int) -> dict[str, A
     with ThreadPoolExecutor(CLIENTS) as pool:
         clients = [pool.submit(come_and_go, port, request, seed + index, over) for index in range(CLIENTS)]
         try:
-            for _ in track(range(_READINGS), "Under load", _READINGS):
-                time.sleep(load_s / _READINGS)
+            for due_s in track(time.monotonic() + np.linspace(0, load_s, _READINGS + 1)[1:], "Under load", _READINGS):
+                if wait(clients, max(due_s - time.monotonic(), 0), FIRST_EXCEPTION).done:
+                    break  # one has failed, and its result says why
                 readings_mb.append(_resident_mb(port))
         finally:
             over.set()
