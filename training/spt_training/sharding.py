@@ -15,6 +15,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from spt.model.precision import best_device, quick_dtype
+from spt_training.lean import keep_freed_memory, make_lean
 from spt_training.scale import Scale
 from spt_training.team import Team
 
@@ -36,19 +37,23 @@ class Replica:
 
     def __init__(self, model: nn.Module, scale: Scale, team: Team) -> None:
         self._original, self._team, self._sharded = model, team, scale.shard and team.size > 1
-        device = best_device()
+        if (device := best_device()).type == "cpu":
+            keep_freed_memory()
         model.to("cpu" if self._sharded else device)
         kept: dict[int, Tensor] = {id(buffer): buffer for buffer in model.buffers()}
         for weight in model.parameters():
             kept[id(weight)] = nn.Parameter(weight.data.contiguous(), weight.requires_grad) if self._sharded else weight
         self.module = deepcopy(model, kept).train()
         layers = [layer for layer in self.module.modules() if isinstance(layer, GradientCheckpointingLayer)]
+        decoder = [layer for layer in layers if type(layer).__name__.endswith("DecoderLayer")]
+        for layer in decoder:
+            make_lean(layer, quick_dtype(device))
         for layer in layers if scale.recompute else ():
             # `transformers`' own switch would also hook the embeddings, and a `Vlm` calls layers itself.
             layer.forward = partial(checkpoint, layer.forward, use_reentrant=False, preserve_rng_state=False)
         self.call = self.module
         if self._sharded:
-            self._shard(layers, device)
+            self._shard(decoder, device)
         elif team.size > 1:
             self.call = DistributedDataParallel(
                 self.module, forward_sync_buffers=False, find_unused_parameters=True, gradient_as_bucket_view=True
@@ -60,8 +65,7 @@ class Replica:
         mesh = dist.device_mesh.init_device_mesh(device.type, (self._team.size,))
         precision = MixedPrecisionPolicy(quick_dtype(device), torch.float32, cast_forward_inputs=False)
         for layer in layers:
-            if type(layer).__name__.endswith("DecoderLayer"):
-                fully_shard(layer, mesh=mesh, mp_policy=precision)
+            fully_shard(layer, mesh=mesh, mp_policy=precision)
         fully_shard(self.module, mesh=mesh)
         if not self._team.leads:
             self._original.to("meta")
