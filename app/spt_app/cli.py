@@ -8,6 +8,7 @@ import typer
 from spt.hardware.faults import Fault
 from spt_app.commands import (
     bench,
+    calibrate,
     convert,
     data,
     experiments,
@@ -38,6 +39,7 @@ for command in (
     learning.label,
     learning.adapt,
     refine.refine,
+    calibrate.calibrate,
     running.film,
     experiments.reproduce,
     robot.run,

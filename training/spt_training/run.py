@@ -1,7 +1,7 @@
 """A training run's folder: reserved for one job, resumable, and in the end a checkpoint."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ from spt.files import claim, write_text
 from spt.model.checkpoint import CONFIG_FILE, Checkpoint
 from spt.model.config import Config
 from spt.model.network import Network, Weights
-from spt_training import team
+from spt_training import calibrating, team
+from spt_training.corpus import Example
 from spt_training.resume import RESUME_FILE
 from spt_training.tuning import merged
 
@@ -37,11 +38,17 @@ def finished_before(out: Path, job: Mapping[str, object]) -> Checkpoint | None:
 
 
 def finish(
-    out: Path, config: Config, network: Network, summary: Mapping[str, object], recognizer: Weights | None = None
+    out: Path,
+    config: Config,
+    network: Network,
+    summary: Mapping[str, object],
+    examples: Sequence[Example],
+    recognizer: Weights | None = None,
 ) -> Checkpoint:
     write_text(out / SUMMARY_FILE, json.dumps({"version": 1, **summary}))
     checkpoint = Checkpoint.save(out, config, merged(network.state_dict()), recognizer)
     (out / RESUME_FILE).unlink(missing_ok=True)
+    calibrating.after_training(checkpoint, examples)
     return checkpoint
 
 

@@ -87,7 +87,7 @@ def train(
         "validation_recognition": sum(right) / len(right) if right else None,
         "history": history,
     }
-    return run.finish(out, config.model_copy(update={"trust": trust}), network, summary)
+    return run.finish(out, config.model_copy(update={"trust": trust}), network, summary, examples)
 
 
 def trust_of(marks: Sequence[bool | None]) -> float | None:

@@ -95,7 +95,7 @@ def adapt(
         "labels": tally(labels),
         "history": history,
     }
-    return run.finish(out, config, network, summary, recognizer)
+    return run.finish(out, config, network, summary, examples, recognizer)
 
 
 def keep_labels(path: Path, labels: Sequence[Label]) -> None:

@@ -1,12 +1,53 @@
 """`spt bench NAME`. A benchmark is a command here, with its own options, and a module of `spt_app.bench`."""
 
-from typing import Annotated
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
 from spt_app.commands.common import Json, Seed, require_extras
 
 app = typer.Typer(help="Measure a part of SPT beside its baseline.", no_args_is_help=True, rich_markup_mode=None)
+
+
+class Model(StrEnum):
+    NANO = "nano"
+    SMOLVLM_128 = "smolvlm-128"
+    SMOLVLM_256 = "smolvlm-256"
+    QWEN = "qwen"
+    QWEN_STARVLA = "qwen-starvla"
+
+
+@app.command()
+def inference(
+    model: Annotated[
+        list[Model] | None, typer.Option(help="May be repeated. By default all on a CPU, and qwen-starvla on a GPU.")
+    ] = None,
+    checkpoint: Annotated[str | None, typer.Option(help="A folder or a bundled name, in place of those.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="DATASET", help="Frames for --checkpoint. By default they are made up.")
+    ] = None,
+    qwen_width: Annotated[
+        Literal["1", "1/2", "1/4", "1/8"] | None,
+        typer.Option(help="Of Qwen3-VL-4B. By default 1 on a GPU and 1/2 on a CPU, which needs 14 GB."),
+    ] = None,
+    seconds: Annotated[float, typer.Option(min=0, max=3600, help="For each model, which gets 4 turns at least.")] = 20,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Time a chunk from raw camera frames, and see how far its actions are from those of float32.
+
+    Beside plain eager transformers with its processor. Pretrained models get random weights, and need no download.
+    """
+    from spt.errors import UserError
+
+    if (checkpoint and (model or qwen_width)) or (data and not checkpoint):
+        raise UserError("give either --checkpoint, with any --data, or else --model and --qwen-width.")
+    from spt_app.bench.inference import run
+
+    narrowing = int(qwen_width[-1]) if qwen_width else None
+    run(model or [], checkpoint, data, narrowing, seconds, seed).deliver(as_json)
 
 
 @app.command()
@@ -83,3 +124,28 @@ def data(
     from spt_app.bench.data import run
 
     run(episodes, frames, seconds, seed).deliver(as_json)
+
+
+@app.command()
+def training(
+    backbone: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="nano; smolvlm or qwen3-vl, with random weights; or a Hugging Face id or folder. "
+            "By default the first three.",
+        ),
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=3, max=10_000, help="Of each loop.")] = None,
+    batch_size: Annotated[int | None, typer.Option(min=1, max=1024, help="Samples in a step.")] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Time training steps, and on a GPU their peak of memory.
+
+    Beside a plain PyTorch loop that trains the same weights on the same batches. Nothing is downloaded unless named.
+    """
+    require_extras("train")
+    from spt_app.bench.training import run
+
+    run(backbone or [], steps, batch_size, seed).deliver(as_json)

@@ -120,7 +120,7 @@ def refine(
         "rehearsed": list(map(format_preference, styles)),
         "history": history,
     }
-    return run.finish(out, config, network, summary, source.recognizer_weights)
+    return run.finish(out, config, network, summary, examples, source.recognizer_weights)
 
 
 def _write_weights(path: Path, data: Dataset, advantages: Sequence[float], weights: dict[int, float]) -> None:

@@ -87,7 +87,9 @@ def _harms(
     network: Network, groups: Groups, samples: Sequence[Sample], levellings: Mapping[str, Levelling], code_units: Tensor
 ) -> dict[str, float]:
     """Each product's own errors, weighed by the slope of a random blend of the actions. One pass gives them all."""
-    quantised = {x: Int8Product(Product(x), levellings[name]) for name, group in groups.items() for x in group}
+    quantised = {
+        x: Int8Product(Product(x), levellings[name], torch.float32) for name, group in groups.items() for x in group
+    }
     harms, chance = dict.fromkeys(groups, 0.0), torch.Generator().manual_seed(0)
 
     def weigh(name: str, errors: Tensor, rows: slice, slopes: Tensor) -> None:
@@ -95,7 +97,7 @@ def _harms(
 
     def watch(name: str, layer: nn.Linear, inputs: Tensor, outputs: Tensor, rows: slice) -> None:
         with torch.no_grad():
-            inputs, less = inputs.flatten(0, -2)[rows], -outputs.flatten(0, -2)[rows].float()
+            inputs, less = inputs.flatten(0, -2)[rows].clone(), -outputs.flatten(0, -2)[rows].float()
             onto_stream = name.endswith(("out", "down"))
             errors = quantised[layer](inputs, less) if onto_stream else quantised[layer](inputs) + less
         outputs.requires_grad_().register_hook(partial(weigh, name, errors.bfloat16(), rows))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from spt.model.fast.block import Block, Turns, causal_mask
-from spt.model.fast.products import Levelling
+from spt.model.fast.products import Levelling, Product, with_products
 from spt.model.vlm.backbone import Vlm
 from spt.model.vlm.packing import Packing
 from spt.preference import Prompt
@@ -55,6 +55,18 @@ class _TowerLayer(nn.Module):
         return self.block(images, turns)[0].view(hidden.shape)  # type: ignore[no-any-return]
 
 
+class _Patches(nn.Module):
+    """A convolution whose windows don't overlap is a product, which is several times quicker."""
+
+    def __init__(self, convolution: Any) -> None:
+        super().__init__()
+        self.product, self._side = Product(convolution), convolution.stride[0]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        patches = pixels.unfold(2, self._side, self._side).unfold(3, self._side, self._side)
+        return self.product(patches.permute(0, 2, 3, 1, 4, 5).flatten(3)).permute(0, 3, 1, 2)  # type: ignore[no-any-return]
+
+
 def stacks(vlm: Vlm) -> dict[str, Any]:
     """Its lists of layers. A levelling is named by a list, a depth and a product, as in `tower.3.qkv`."""
     return {"tower": vlm.family.tower_layers(vlm.model), "decoder": vlm.language.layers}
@@ -70,6 +82,9 @@ class QuickVlm:
         tower, decoder = stacks(vlm).values()
         for depth in range(len(tower)):
             tower[depth] = _TowerLayer(Block(tower[depth]).quantised(levellings, f"tower.{depth}."), patches)
+        with_products(vlm.tower)
+        if embeddings := getattr(vlm.family.tower(vlm.model)[0], "embeddings", None):
+            embeddings.patch_embedding = _Patches(embeddings.patch_embedding)
         for depth in range(len(decoder)):
             decoder[depth] = Block(decoder[depth])
         # The opening is always read unquantised. It is read once, and has a model's largest activations.
