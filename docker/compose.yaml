@@ -35,6 +35,8 @@ x-job: &job
   image: spt-training
   build: {context: .., dockerfile: docker/Dockerfile, target: training}
   runtime: ${SPT_RUNTIME:-nvidia}
+  environment: {HF_HOME: /project/runs/.huggingface, SPT_PICTURE_CACHE: /project/runs/.pictures}  # to outlast a job
+  stop_grace_period: 5m  # to save its progress
 
 x-ros: &ros
   <<: *any
@@ -53,13 +55,14 @@ x-robotwin: &robotwin
 services:
   train:
     <<: *job
-    command: spt train data/source --out runs/source
+    command: spt train data/source --out runs/source --track tensorboard
+    network_mode: bridge  # it downloads the backbone
   label:
     <<: *job
     command: spt label runs/source data/target --out runs/labels.csv
   adapt:
     <<: *job
-    command: spt adapt runs/source data/target --labels runs/labels.csv --out runs/adapted
+    command: spt adapt runs/source data/target --labels runs/labels.csv --out runs/adapted --track tensorboard
   eval:
     <<: *job
     command: spt eval runs/adapted
@@ -67,7 +70,6 @@ services:
     <<: *job
     command: spt reproduce transfer --out runs/paper
     network_mode: bridge  # `ablation` downloads a model
-    environment: {HF_HOME: /project/runs/.huggingface}
   serve:
     <<: *job
     profiles: [server]

@@ -75,7 +75,7 @@ def test_no_default_can_move_a_physical_arm(services):
     for name, values in commands(services, "ros2").items():
         assert (services[name]["network_mode"], values["network"], values.get("rig", "")) == ("none", "loopback", "")
     connected = [services[name] for name in commands(services, "spt") if services[name]["network_mode"] != "none"]
-    assert {service["command"][1] for service in connected} == {"doctor", "reproduce", "serve"}
+    assert {service["command"][1] for service in connected} == {"doctor", "reproduce", "serve", "train"}
     assert not any("restart" in service for service in services.values())
 
 
