@@ -53,7 +53,7 @@ def compare(demonstrations: Sequence[Demonstration], comparisons: int, rng: np.r
     """Pairs of random segments. The judge prefers the one that the expert is likelier to have played."""
     observations, actions, scores = [], [], []
     for _ in range(2 * comparisons):
-        shown = demonstrations[rng.integers(len(demonstrations))]
+        shown = demonstrations[int(rng.integers(len(demonstrations)))]
         # Drawn by its middle, or few segments would hold an episode's first and last steps.
         start = np.clip(rng.integers(len(shown.actions)) - LENGTH // 2, 0, len(shown.actions) - LENGTH)
         observations.append(shown.observations[start : start + LENGTH + 1])

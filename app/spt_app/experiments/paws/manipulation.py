@@ -49,7 +49,8 @@ class Arm:
     horizon = 250
 
     def __init__(self, task: str) -> None:
-        self._task, self._script = TASKS[task], ENV_POLICY_MAP[f"{task}-v3"]()
+        script: Any = ENV_POLICY_MAP[f"{task}-v3"]
+        self._task, self._script = TASKS[task], script()
         self.env: Any = ALL_V3_ENVIRONMENTS[f"{task}-v3"]()
         # A new layout at each reset, from the seed, in place of one of a benchmark's 50.
         self.env._freeze_rand_vec, self.env.seeded_rand_vec = False, True

@@ -47,7 +47,8 @@ def learn(world: World, action_size: int, steps: int, seed: int) -> Iterator[tup
     optimizer = torch.optim.Adam([*policy.parameters(), *critic.parameters(), log_noise], eps=1e-5, fused=True)
 
     def log_likelihood(seen: Tensor, actions: Tensor) -> Tensor:
-        return (-0.5 * ((actions - policy(seen)) / log_noise.exp()).square() - log_noise).sum(-1)
+        errors: Tensor = (actions - policy(seen)) / log_noise.exp()
+        return (-0.5 * errors.square() - log_noise).sum(-1)
 
     played, sums = 0, np.zeros((2, size))
     mean, scale = np.zeros(size), np.ones(size)
