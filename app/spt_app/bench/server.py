@@ -28,7 +28,7 @@ from spt.model.request import Request
 from spt.progress import track
 from spt.remote.key import KEY_VARIABLE
 from spt_app.bench.findings import Findings, Result
-from spt_app.bench.server_clients import CLIENTS, Fields, ask, come_and_go, connected, crowd
+from spt_app.bench.server_clients import CLIENTS, PATIENCE_S, Fields, ask, come_and_go, connected, crowd
 from spt_app.commands.common import table
 from spt_app.server.loading import load
 
@@ -180,7 +180,7 @@ def _memory(port: int, request: Fields, load_s: float, seed: int) -> dict[str, A
 
 
 def _resident_mb(port: int) -> float:
-    connection = HTTPConnection("127.0.0.1", port, timeout=60)
+    connection = HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S)
     connection.request("GET", "/metrics", headers={"connection": "close"})
     families = text_string_to_metric_families(connection.getresponse().read().decode())
     return next(each.samples[0].value for each in families if each.name == "process_resident_memory_bytes") / 1e6

@@ -15,6 +15,7 @@ from spt.hardware.faults import Fault
 from spt.remote import wire
 
 CLIENTS = 8
+PATIENCE_S = 300.0  # a large policy on a busy CPU answers the eighth client late
 _LOAD_HZ = 10  # each; twice a robot's own rate
 
 Fields = Mapping[str, Any]
@@ -22,7 +23,9 @@ Fields = Mapping[str, Any]
 
 @contextmanager
 def connected(port: int) -> Iterator[ClientConnection]:
-    with connect(f"ws://127.0.0.1:{port}", proxy=None, compression=None) as socket:
+    with connect(
+        f"ws://127.0.0.1:{port}", proxy=None, compression=None, open_timeout=PATIENCE_S, ping_interval=None
+    ) as socket:
         socket.recv()
         yield socket
 
@@ -31,7 +34,7 @@ def ask(socket: ClientConnection, request: Fields) -> float:
     """The seconds from an observation to its chunk."""
     started_s = time.perf_counter()
     socket.send(wire.pack(request))
-    if isinstance(reply := socket.recv(60), str):
+    if isinstance(reply := socket.recv(PATIENCE_S), str):
         raise Fault(f"the server refused a request: {reply}")
     wire.unpack(reply)["actions"]
     return time.perf_counter() - started_s
@@ -40,7 +43,7 @@ def ask(socket: ClientConnection, request: Fields) -> float:
 def crowd(port: int, request: Fields, seconds: float) -> tuple[list[float], float]:
     """Each request's time, and that of them all, with every client asking as fast as it is answered."""
     starts_s: list[float] = []
-    ready = threading.Barrier(CLIENTS, lambda: starts_s.append(time.perf_counter()), timeout=60)
+    ready = threading.Barrier(CLIENTS, lambda: starts_s.append(time.perf_counter()), timeout=PATIENCE_S)
 
     def client(_: int) -> tuple[list[float], float]:
         with connected(port) as socket:
