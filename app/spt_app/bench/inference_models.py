@@ -65,7 +65,7 @@ class Model:
         config = _starvla_robot() if self.starvla else Checkpoint.open("push_bowl").config
         template = starvla_template(_STEPS) if self.starvla else None
         prompt = Prompt.of(config.instruction, config.preference, config.axes)
-        tokenizer = _tokenizer(self.architecture["model_type"], " ".join([*prompt.sentences, template or ""]))
+        tokenizer = made_up_tokenizer(self.architecture["model_type"], " ".join([*prompt.sentences, template or ""]))
         pretrained = Pretrained(
             "random", self.architecture, dict.fromkeys(["image_mean", "image_std"], (0.5,) * 3), tokenizer
         )
@@ -102,7 +102,7 @@ def _starvla_robot() -> Config:
     return Config.model_validate(dict(config) | changes | {"proprioception": False, "bandwidth_hz": None})
 
 
-def _tokenizer(kind: str, text: str) -> bytes:
+def made_up_tokenizer(kind: str, text: str) -> bytes:
     """Each word of `text` is one token, as nearly all are for the real tokenizers."""
     tokenizer, alphabet = Tokenizer(models.BPE()), pre_tokenizers.ByteLevel.alphabet()
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
