@@ -8,7 +8,7 @@ import torch
 
 from spt.model.checkpoint import Checkpoint
 from spt.model.config import Config, VlmConfig
-from spt.model.fast.calibration import Calibration
+from spt.model.fast.calibration import TOLERANCE, Calibration
 from spt.model.fast.products import multiplies_bytes
 from spt.model.network import Network
 from spt.model.precision import best_device
@@ -39,10 +39,10 @@ def obstacle(checkpoint: Checkpoint) -> str | None:
 def after_training(checkpoint: Checkpoint, examples: Sequence[Example]) -> None:
     """A GPU never uses int8, and a model that needs one would keep its CPU busy for long."""
     if best_device().type == "cpu" and not obstacle(checkpoint):
-        tell(calibrate(checkpoint, examples, seed=0).verdict)
+        tell(calibrate(checkpoint, examples, 0, TOLERANCE).verdict)
 
 
-def calibrate(checkpoint: Checkpoint, examples: Sequence[Example], seed: int) -> Calibration:
+def calibrate(checkpoint: Checkpoint, examples: Sequence[Example], seed: int, tolerance: float) -> Calibration:
     """The result is kept in the checkpoint's folder. Given two episodes or more, the check has some to itself."""
     from spt.model.fast import calibrating
 
@@ -50,7 +50,8 @@ def calibrate(checkpoint: Checkpoint, examples: Sequence[Example], seed: int) ->
     order = [examples[index] for index in rng.permutation(len(examples))]
     cut = max(len(order) // 3, 1)
     fitted_on = samples(checkpoint, order[:cut], FITTED, rng)
-    calibration = calibrating.calibrate(checkpoint, fitted_on, samples(checkpoint, order[cut:] or order, CHECKED, rng))
+    checked_on = samples(checkpoint, order[cut:] or order, CHECKED, rng)
+    calibration = calibrating.calibrate(checkpoint, fitted_on, checked_on, tolerance)
     calibration.save(checkpoint)
     return calibration
 

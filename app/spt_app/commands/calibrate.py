@@ -1,5 +1,9 @@
 """`spt calibrate`."""
 
+from typing import Annotated
+
+import typer
+
 from spt_app.commands.common import CheckpointName, DatasetPath, Json, LabelsFile, Seed, show
 from spt_app.commands.learning import Cameras, camera_pairs
 
@@ -8,6 +12,9 @@ def calibrate(
     checkpoint: CheckpointName,
     dataset: DatasetPath,
     labels: LabelsFile = None,
+    tolerance: Annotated[
+        float, typer.Option(min=0, max=0.05, help="The share of their range that 99 in 100 actions must stay within.")
+    ] = 0.01,
     camera: Cameras = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -28,5 +35,5 @@ def calibrate(
     if reason := calibrating.obstacle(opened):
         raise UserError(reason)
     data = conform(open_dataset(dataset), opened.config, camera_pairs(camera))
-    done = calibrating.calibrate(opened, join(data, labels_of(data, opened.config.axes, labels)), seed)
+    done = calibrating.calibrate(opened, join(data, labels_of(data, opened.config.axes, labels)), seed, tolerance)
     show(as_json, {"int8_share": done.share, "drift": done.drift.model_dump()}, done.verdict)

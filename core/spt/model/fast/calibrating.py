@@ -15,10 +15,12 @@ from spt.model.transforms import Transforms
 from spt.progress import track
 
 _PROBES = 8
-_SPARED = (0.0, 0.04, 0.12, 0.3, 0.6)  # shares of the work, tried in turn
+_SPARED = (0.0, 0.07, 0.15, 0.3, 0.5, 0.8)  # shares of the work, tried in turn
 
 
-def calibrate(checkpoint: Checkpoint, fitted_on: Sequence[Sample], checked_on: Sequence[Sample]) -> Calibration:
+def calibrate(
+    checkpoint: Checkpoint, fitted_on: Sequence[Sample], checked_on: Sequence[Sample], tolerance: float
+) -> Calibration:
     """It has no levellings if nothing could be quantised. Its drift is then that of the last attempt."""
     units = Transforms(checkpoint.config).code_units
     found = candidates(checkpoint.network(quick_dtype(torch.device("cpu"))), fitted_on, _PROBES, units)
@@ -26,7 +28,7 @@ def calibrate(checkpoint: Checkpoint, fitted_on: Sequence[Sample], checked_on: S
     for share in _SPARED:
         levellings, quantised = sparing(found, share)
         codes = codes_of(Engine(checkpoint, "cpu", "fast", levellings), checked_on, "Checking int8")
-        if (drift := Drift.between(codes, exact, units)).tolerable:
+        if (drift := Drift.between(codes, exact, units)).p99 <= tolerance:
             return Calibration(levellings, quantised, drift)
     return Calibration({}, 0.0, drift)
 

@@ -1,10 +1,10 @@
 """`int8.safetensors`: which of a checkpoint's products may multiply bytes, and how far that moved its actions."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import torch
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
@@ -13,7 +13,7 @@ from spt.model.checkpoint import Checkpoint, digest, write_weights
 from spt.model.fast.products import Levelling
 
 CALIBRATION_FILE = "int8.safetensors"
-TOLERANCE = 0.01
+TOLERANCE = 0.01  # at p99. At worst, any rounding at all can tip a discrete head between two choices
 
 
 class Drift(BaseModel):
@@ -32,10 +32,6 @@ class Drift(BaseModel):
         p99 = shares.flatten().quantile(0.99, interpolation="higher")
         return cls(mean=shares.mean().item(), p99=p99.item(), worst=shares.max().item(), chunks=len(codes))
 
-    @property
-    def tolerable(self) -> bool:
-        return self.worst <= TOLERANCE
-
     def __str__(self) -> str:
         return f"{self.mean:.2%} of their range on average, {self.p99:.2%} at p99 and {self.worst:.2%} at worst"
 
@@ -43,6 +39,7 @@ class Drift(BaseModel):
 class _Header(BaseModel):
     version: Literal[1] = 1
     policy: str  # the digest of the weights that were checked
+    zeros: dict[str, Annotated[int, Field(ge=1, le=254)]]
     share: float
     drift: Drift
 
@@ -61,8 +58,11 @@ class Calibration:
         return f"On a CPU with VNNI, {self.share:.0%} of this policy's work will be done in int8. {moved}"
 
     def save(self, checkpoint: Checkpoint) -> None:
-        tensors = {name: torch.stack(levelling) for name, levelling in self.levellings.items()}
-        header = _Header(policy=checkpoint.policy_digest, share=self.share, drift=self.drift).model_dump_json()
+        tensors = {name: torch.stack([each.center, each.factor]) for name, each in self.levellings.items()}
+        zeros = {name: each.zero for name, each in self.levellings.items()}
+        header = _Header(
+            policy=checkpoint.policy_digest, zeros=zeros, share=self.share, drift=self.drift
+        ).model_dump_json()
         write_weights(checkpoint.folder / CALIBRATION_FILE, tensors, torch.float32, calibration=header)
 
     @classmethod
@@ -76,8 +76,12 @@ class Calibration:
             header = _Header.model_validate_json(metadata.get("calibration", ""))
         except (SafetensorError, OSError, ValueError):
             raise UserError(f"{path} is damaged, or from a newer SPT. {cure}") from None
-        if metadata.get("sha256") != digest(tensors):
+        if metadata.get("sha256") != digest(tensors) or set(tensors) != set(header.zeros):
             raise UserError(f"{path} is damaged. {cure}")
         if header.policy != checkpoint.policy_digest:
             raise UserError(f"{path} was made for other weights. {cure}")
-        return cls({name: Levelling(*pair) for name, pair in tensors.items()}, header.share, header.drift)
+        return cls(
+            {name: Levelling(tensors[name][0], tensors[name][1], zero) for name, zero in header.zeros.items()},
+            header.share,
+            header.drift,
+        )

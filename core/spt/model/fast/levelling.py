@@ -78,7 +78,9 @@ def _levellings(
         weight = torch.cat([each.weight for each in group]).float().square().mean(dim=0).sqrt()
         # An input that lay still here may not always, and must not then drown the rest.
         swing, weight = (x.clamp(min=0.1 * x.median().item() + 1e-12) for x in (swing, weight))
-        levellings[name] = Levelling(center, (weight / swing).sqrt())
+        factor = (weight / swing).sqrt()
+        below, above = ((x * factor).amax(dim=1).mean().item() + 1e-12 for x in (center - lows, highs - center))
+        levellings[name] = Levelling(center, factor, min(max(round(255 * below / (below + above)), 32), 223))
     return levellings, work
 
 
@@ -93,7 +95,8 @@ def _harms(
     harms, chance = dict.fromkeys(groups, 0.0), torch.Generator().manual_seed(0)
 
     def weigh(name: str, errors: Tensor, rows: slice, slopes: Tensor) -> None:
-        harms[name] += (slopes.flatten(0, -2)[rows].float() * errors).square().sum().item()
+        # Like tokens, such as those of a plain background, are rounded alike. So their errors add up.
+        harms[name] += (slopes.flatten(0, -2)[rows].float() * errors).sum(dim=0).square().sum().item()
 
     def watch(name: str, layer: nn.Linear, inputs: Tensor, outputs: Tensor, rows: slice) -> None:
         with torch.no_grad():

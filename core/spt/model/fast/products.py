@@ -52,6 +52,7 @@ class Levelling(NamedTuple):
 
     center: Tensor
     factor: Tensor
+    zero: int = 128  # the byte that stands for it. After a GELU, most of the bytes are needed above it
 
 
 class Int8Product(nn.Module):
@@ -64,32 +65,35 @@ class Int8Product(nn.Module):
     def __init__(self, exact: Product, levelling: Levelling, dtype: torch.dtype) -> None:
         """`dtype` is that of a result that goes onto nothing."""
         super().__init__()
-        weight, (center, factor) = exact.weight.to_dense().float(), levelling
+        weight, (center, factor, self._zero) = exact.weight.to_dense().float(), levelling
         self._bias = weight @ center + (0 if exact.bias is None else exact.bias.float())
         weight = weight / factor
         steps = weight.abs().amax(dim=1).clamp(min=_TINY) / 127
         rounded = weight.div_(steps[:, None]).round_().to(torch.int8)
         packed = torch.ops.onednn.qlinear_prepack(rounded, [_ROWS, len(center)])
         self._weights = packed, steps, torch.zeros(len(steps), dtype=torch.long)
-        self._after, self._dtype, self._rounder = _AFTER[exact.gelu], dtype, torch.full_like(center, _ROUNDER + 128)
+        self._after, self._dtype = _AFTER[exact.gelu], dtype
+        self._rounder = torch.full_like(center, _ROUNDER + self._zero)
         self._level = _leveller(exact.norm, factor, -center * factor)
 
     def forward(self, inputs: Tensor, onto: Tensor | None = None) -> Tensor:
         """Unless it has a norm, it may write over its inputs."""
-        level = self._level(inputs.float())
+        level, below, above = self._level(inputs.float()), self._zero, 255 - self._zero
         if onto is None:  # these inputs come from a norm, so all tokens can share a step
             low, high = torch.aminmax(level)
-            step = max(-low.item(), high.item(), _TINY) / 127
+            step = max(-low.item() / below, high.item() / above, _TINY)
             torch.add(self._rounder, level, alpha=1 / step, out=level)
             return self._multiply(level, step, self._bias, self._dtype)
-        reach = level.amin(-1, keepdim=True).neg_().clamp_(min=_TINY).maximum(level.amax(-1, keepdim=True))
-        torch.addcmul(self._rounder, level, reach.reciprocal(), value=127, out=level)
-        result = self._multiply(level, 1 / 127, None, torch.float32)
+        reach = (
+            level.amin(-1, keepdim=True).mul_(-above / below).clamp_(min=_TINY).maximum(level.amax(-1, keepdim=True))
+        )
+        torch.addcmul(self._rounder, level, reach.reciprocal(), value=above, out=level)
+        result = self._multiply(level, 1 / above, None, torch.float32)
         return torch.addcmul(self._bias, result, reach, out=result).add_(onto)
 
     def _multiply(self, rounded: Tensor, step: float, bias: Tensor | None, dtype: torch.dtype) -> Tensor:
         inputs, multiply = rounded.view(torch.int32).to(torch.uint8), torch.ops.onednn.qlinear_pointwise.default
-        return multiply(inputs, step, 128, *self._weights, bias, 1.0, 0, dtype, *self._after)  # type: ignore[no-any-return]
+        return multiply(inputs, step, self._zero, *self._weights, bias, 1.0, 0, dtype, *self._after)  # type: ignore[no-any-return]
 
 
 def _leveller(norm: Norm | None, factor: Tensor, shift: Tensor) -> Callable[[Tensor], Tensor]:

@@ -56,11 +56,11 @@ class _TowerLayer(nn.Module):
 
 
 class _Patches(nn.Module):
-    """A convolution whose windows don't overlap is a product, which is several times quicker."""
+    """A convolution whose windows don't overlap is a product, which is quicker even in float32."""
 
     def __init__(self, convolution: Any) -> None:
         super().__init__()
-        self.product, self._side = Product(convolution), convolution.stride[0]
+        self.product, self._side = Product(convolution.float()), convolution.stride[0]
 
     def forward(self, pixels: Tensor) -> Tensor:
         patches = pixels.unfold(2, self._side, self._side).unfold(3, self._side, self._side)

@@ -72,6 +72,17 @@ def test_a_norm_is_folded_into_the_levelling(kind):
     assert error(ours(inputs), exact(inputs)) < 0.02
 
 
+@pytest.mark.parametrize("zero", [32, 128, 223])
+@pytest.mark.parametrize("onto", [None, torch.zeros(4, 64)])
+@torch.no_grad()
+def test_no_byte_wraps_around_wherever_zero_lies(zero, onto):
+    torch.manual_seed(0)
+    exact = Product(nn.Linear(128, 64))
+    ours = Int8Product(exact, Levelling(torch.zeros(128), torch.ones(128), zero), torch.float32)
+    for inputs in (torch.rand(4, 128), -torch.rand(4, 128), 1e6 * torch.randn(4, 128), torch.zeros(4, 128)):
+        assert error(ours(inputs.clone(), onto), exact(inputs)) < 0.05
+
+
 def test_a_product_that_the_actions_ignore_does_no_harm(vlm_checkpoints):
     network = vlm_checkpoints["smolvlm"].network()
     network.backbone.language.layers[0].mlp.down_proj.weight.data.zero_()
@@ -86,13 +97,11 @@ def test_the_most_harm_for_its_work_is_spared_first():
 
 def test_int8_is_used_only_where_it_passed_its_check(checkpoint, monkeypatch):
     unquantised = actions(checkpoint)
-    monkeypatch.setattr(calibration, "TOLERANCE", 1e-6)
-    calibrating.calibrate(checkpoint, samples(1, 0), samples(1, 1)).save(checkpoint)
+    calibrating.calibrate(checkpoint, samples(1, 0), samples(1, 1), 1e-6).save(checkpoint)
     assert "stays unquantised" in Calibration.of(checkpoint).verdict
     assert np.array_equal(actions(checkpoint), unquantised)
 
-    monkeypatch.setattr(calibration, "TOLERANCE", 0.05)
-    calibrating.calibrate(checkpoint, samples(2, 0), samples(2, 1)).save(checkpoint)
+    calibrating.calibrate(checkpoint, samples(2, 0), samples(2, 1), 0.05).save(checkpoint)
     assert Calibration.of(checkpoint).share == 1
     assert not np.array_equal(quantised := actions(checkpoint), unquantised)
     assert np.allclose(actions(checkpoint, others=samples(1, 3)), quantised, atol=1e-4)
@@ -122,15 +131,15 @@ def test_training_calibrates_and_so_does_the_command(cli, small_vlms, tmp_path, 
 
     monkeypatch.setattr(on_recordings, "FITTED", 2)
     monkeypatch.setattr(on_recordings, "CHECKED", 3)
-    monkeypatch.setattr(calibration, "TOLERANCE", 1.0)
+    monkeypatch.setattr(on_recordings, "TOLERANCE", 1.0)
     (axes := tmp_path / "axes.yaml").write_text(AXES_YAML)
     data, out = write_toy(tmp_path / "data", 4), tmp_path / "a"
     options = "--axes", axes, "--backbone", small_vlms["idefics3"], "--steps", 1, "--batch-size", 4
     cli.json("train", data, *options, "--out", out)
-    assert Calibration.of(Checkpoint.open(out)).drift.chunks == 3
+    assert Calibration.of(Checkpoint.open(out)).share == 1
     (out / CALIBRATION_FILE).write_text("damaged")
     (data / "labels.csv").unlink()
-    result = cli.json("calibrate", out, data)
-    assert (result["int8_share"], result["drift"]["chunks"]) == (1, 3)
-    assert Calibration.of(Checkpoint.open(out)).levellings
+    result = cli.json("calibrate", out, data, "--tolerance", 0)
+    assert (result["int8_share"], result["drift"]["chunks"]) == (0, 3)
+    assert not Calibration.of(Checkpoint.open(out)).levellings
     assert "needs no calibration" in cli.refusal("calibrate", "billiards", data)
