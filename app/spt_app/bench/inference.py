@@ -44,6 +44,12 @@ _GOAL = {"cpu": "2x, and 10 ms for nano on one core", "cuda": "4x, and 10 ms for
 
 
 @dataclass(frozen=True)
+class Timing:
+    seconds: float  # for each model
+    cpu_time: bool
+
+
+@dataclass(frozen=True)
 class _Row:
     model: str
     way: str
@@ -54,7 +60,7 @@ class _Row:
 
 
 def run(
-    names: Sequence[str], checkpoint: str | None, data: Path | None, narrowing: int | None, seconds: float, seed: int
+    names: Sequence[str], checkpoint: str | None, data: Path | None, narrowing: int | None, timing: Timing, seed: int
 ) -> Findings:
     device = best_device()
     cv2.setNumThreads(1)
@@ -64,15 +70,18 @@ def run(
     rows, results = [], []
     for title, subject in subjects:
         tell(f"timing {title}")
-        timed = _compare(title, subject, _scenes(subject.config, data, seed), seconds)
+        timed = _compare(title, subject, _scenes(subject.config, data, seed), timing)
         ours, plain = timed[0], min((row for row in timed if row.way in (_FLOAT32, _BFLOAT16)), key=lambda r: r.p50_ms)
         results.append(Result(f"{title}: p50 in ms", ours.p50_ms, plain.p50_ms, plain.p50_ms / ours.p50_ms))
         rows += timed
     cells = [(r.model, r.way, r.chunks, f"{r.p50_ms:.4g}", f"{r.p99_ms:.4g}", *_percent(r.drift)) for r in rows]
-    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{torch.get_num_threads()} CPU threads"
+    hardware = (
+        torch.cuda.get_device_name(device) if device.type == "cuda" else f"a CPU, threads: {torch.get_num_threads()}"
+    )
     lines = [
         table(["model", "way", "chunks", "p50, ms", "p99", "mean drift", "p99", "worst"], cells),
-        f"Frames of {_FRAME[0]}x{_FRAME[1]}, on {hardware}. The goal is {_GOAL[device.type]}.",
+        f"Frames of {_FRAME[0]}x{_FRAME[1]}, on {hardware}{', in CPU time' * timing.cpu_time}."
+        f" The goal is {_GOAL[device.type]}.",
         "Drift is the distance from float32's actions, as a share of their range. The goal is 1%.",
     ]
     if not checkpoint and set(names) != {"nano"}:
@@ -80,7 +89,7 @@ def run(
             "Random weights serve for timing. Where int8 can run, all their layers use it, unchecked. "
             "Their drift says nothing of a trained policy's: for that give --checkpoint and --data."
         )
-    figures = {"hardware": hardware, "random_weights": not checkpoint}
+    figures = {"hardware": hardware, "cpu_time": timing.cpu_time, "random_weights": not checkpoint}
     listed = [asdict(row) | {"drift": row.drift and row.drift.model_dump()} for row in rows]
     return Findings(results, figures | {"rows": listed}, lines)
 
@@ -161,12 +170,12 @@ def _ways(checkpoint: Checkpoint) -> dict[str, Way]:
     return ways
 
 
-def _compare(title: str, checkpoint: Checkpoint, scenes: Sequence[Scene], seconds: float) -> list[_Row]:
+def _compare(title: str, checkpoint: Checkpoint, scenes: Sequence[Scene], timing: Timing) -> list[_Row]:
     threads = torch.get_num_threads()
     if checkpoint.config.backbone.name == "nano":
         torch.set_num_threads(1)
     try:
-        times_s, chunks = _take_turns(_ways(checkpoint), scenes, seconds)
+        times_s, chunks = _take_turns(_ways(checkpoint), scenes, timing)
     finally:
         torch.set_num_threads(threads)
     transforms, exact, rows = Transforms(checkpoint.config), chunks[_FLOAT32], []
@@ -180,7 +189,7 @@ def _compare(title: str, checkpoint: Checkpoint, scenes: Sequence[Scene], second
 
 
 def _take_turns(
-    ways: Mapping[str, Way], scenes: Sequence[Scene], seconds: float
+    ways: Mapping[str, Way], scenes: Sequence[Scene], timing: Timing
 ) -> tuple[dict[str, list[float]], dict[str, dict[int, Floats]]]:
     """Each way's times, and its chunk for each scene that it saw."""
     times_s: dict[str, list[float]] = {way: [] for way in ways}
@@ -188,13 +197,14 @@ def _take_turns(
     for act in ways.values():
         act(*scenes[-1])
     gc.collect()
-    done, end_s = 0, time.monotonic() + seconds
-    while done < _LEAST_ROUNDS or time.monotonic() < end_s:
+    clock = time.process_time if timing.cpu_time else time.perf_counter
+    done, end_s = 0, clock() + timing.seconds
+    while done < _LEAST_ROUNDS or clock() < end_s:
         scene = done % len(scenes)
         for way, act in ways.items():
             if way != _FLOAT32 or _BFLOAT16 not in ways or done % _FLOAT32_EVERY == 0:
-                began_s = time.perf_counter()
+                began_s = clock()
                 chunks[way][scene] = act(*scenes[scene])
-                times_s[way].append(time.perf_counter() - began_s)
+                times_s[way].append(clock() - began_s)
         done += 1
     return times_s, chunks

@@ -33,6 +33,9 @@ def inference(
         typer.Option(help="Of Qwen3-VL-4B. By default 1 on a GPU and 1/2 on a CPU, which needs 14 GB."),
     ] = None,
     seconds: Annotated[float, typer.Option(min=0, max=3600, help="For each model, which gets 4 turns at least.")] = 20,
+    cpu_time: Annotated[
+        bool, typer.Option("--cpu-time", help="In place of the clock's: for a busy machine, with OMP_NUM_THREADS=1.")
+    ] = False,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -44,10 +47,10 @@ def inference(
 
     if (checkpoint and (model or qwen_width)) or (data and not checkpoint):
         raise UserError("give either --checkpoint, with any --data, or else --model and --qwen-width.")
-    from spt_app.bench.inference import run
+    from spt_app.bench.inference import Timing, run
 
     narrowing = int(qwen_width[-1]) if qwen_width else None
-    run(model or [], checkpoint, data, narrowing, seconds, seed).deliver(as_json)
+    run(model or [], checkpoint, data, narrowing, Timing(seconds, cpu_time), seed).deliver(as_json)
 
 
 @app.command()
