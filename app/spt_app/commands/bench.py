@@ -47,6 +47,7 @@ def inference(
 
     if (checkpoint and (model or qwen_width)) or (data and not checkpoint):
         raise UserError("give either --checkpoint, with any --data, or else --model and --qwen-width.")
+    require_extras("train")
     from spt_app.bench.inference import Timing, run
 
     narrowing = int(qwen_width[-1]) if qwen_width else None
