@@ -75,7 +75,7 @@ class _WholeModel:
         tokens = [*script.opening, *script.body]
         self.tokens, self._query = len(tokens), tokens[-1]
         text = tokenizer.decode(tokens[: -len(script.soft)], skip_special_tokens=False)
-        image = tokenizer.id_to_token(vlm.model.config.image_token_id)
+        image = str(tokenizer.id_to_token(vlm.model.config.image_token_id))
         expanded = picture.format(image * vlm.image_side**2)
         self._text = text.replace(expanded, image) + "<|im_start|>" * len(script.soft)
         vlm.language.register_forward_pre_hook(self._fill, with_kwargs=True)
@@ -89,7 +89,7 @@ class _WholeModel:
         self._features, self._images = features, inputs["input_ids"] == self.model.config.image_token_id
         self.model(**inputs, use_cache=False, **options)
         queries = self._stream[:, -vlm.queries :].float()
-        return vlm.language.norm(queries) + self._starts if vlm.shortcut else queries  # type: ignore[no-any-return]
+        return vlm.language.norm(queries) + self._starts if vlm.shortcut else queries
 
     def _fill(self, _: Any, __: Any, arguments: dict[str, Any]) -> None:
         vlm, embedded = self._vlm, arguments["inputs_embeds"]
@@ -114,7 +114,7 @@ def _processor(vlm: Vlm, tokenizer: Tokenizer) -> tuple[Any, str]:
             patch_size=vlm.model.config.vision_config.patch_size,
             **scales,
         )
-        return _Qwen3VLProcessor(pictures, words), "{}"
+        return _Qwen3VLProcessor(pictures, words), "{}"  # type: ignore[no-untyped-call]
     edge = {"longest_edge": side}
     pictures = getattr(transformers, f"Idefics3ImageProcessor{kind}")(
         size=edge, max_image_size=edge, do_image_splitting=False, **scales

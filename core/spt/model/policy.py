@@ -1,6 +1,8 @@
 """A checkpoint that acts, here or on a server. It keeps no state between calls, so it can serve many robots."""
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -23,6 +25,20 @@ if TYPE_CHECKING:
     from spt.model.local import Local
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A fifth of the time to import torch and transformers would go on searching them for cycles."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+            gc.collect(1)  # now, and not while an arm moves
+
+
+@_uncollected()
 def open_source(checkpoint: str | Path, api_key: str | None = None) -> "Checkpoint | Server":
     """A folder, a bundled name or a server's URL. No weights are read, and a URL needs no torch."""
     if is_url(checkpoint):
@@ -104,6 +120,7 @@ class Policy:
         return [self.plan_all([request])[0] for request in requests]
 
 
+@_uncollected()
 def _local(checkpoint: "Checkpoint", device: str | None, mode: "Mode | None") -> "Local":
     import torch
 

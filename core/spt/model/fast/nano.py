@@ -14,7 +14,7 @@ from spt.model.nano import TEXT_TOKENS, Nano, centred
 from spt.preference import Prompt
 
 
-def _packed(convolutions: nn.Sequential) -> Callable[[Tensor], Tensor]:
+def _packed(convolutions: Any) -> Callable[[Tensor], Tensor]:
     """With the weights laid out once, and each ReLU in the same pass."""
     layers = []
     for layer in convolutions[::2]:

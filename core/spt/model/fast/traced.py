@@ -21,5 +21,6 @@ class Traced:
         if self._trace is None:
             with warnings.catch_warnings(action="ignore"):  # that the shapes are fixed
                 self._trace = torch.jit.trace(lambda *each: self._function(*each), inputs, check_trace=False)
-        with torch.jit.optimized_execution(False):  # which would stop to profile and compile later calls
+        # Optimising would stop later calls to profile and compile them.
+        with torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
             return self._trace(*inputs)

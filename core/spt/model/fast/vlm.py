@@ -124,7 +124,7 @@ class QuickVlm:
             hidden = block(hidden, (prompted.cos, prompted.sin), mask, past, last)[0]
             if depth < len(levels) and not last:
                 hidden.index_add_(1, self._images, levels[depth])
-        return vlm.language.norm(hidden) + starts if vlm.shortcut else hidden  # type: ignore[no-any-return]
+        return vlm.language.norm(hidden) + starts if vlm.shortcut else hidden
 
     @torch.inference_mode()
     def _read_prompt(self, prompt: Prompt) -> _Reading:

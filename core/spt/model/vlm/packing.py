@@ -71,7 +71,7 @@ class Packing:
         )
 
 
-@torch.autocast("cpu", enabled=False)
+@torch.autocast("cpu", enabled=False)  # type: ignore[untyped-decorator]
 def _by_products(query: Tensor, key: Tensor, value: Tensor, visible: Tensor | None = None, **_: bool) -> Tensor:
     """Attention, causal unless told what is `visible`. On a CPU, the fused kernel's backward pass is far slower."""
     batch, heads, tokens, width = query.shape
