@@ -34,7 +34,7 @@ from spt_training.tuning import trainable
 WEIGHTS_FILE = "weights.csv"
 
 # The policy already fits the good episodes. At Stage B's gentle rate it would also keep what it knows of the poor ones.
-_RATE = 1e-3
+_RATE = 2e-3
 _PASSES, _FEWEST_STEPS, _MOST_STEPS = 4, 100, 2000
 _USUAL_SHARE, _FEWEST_EPISODES = 0.2, 10
 
