@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from spt.model.fast.block import Block, causal_mask
 from spt.model.fast.products import has_onednn
