@@ -14,6 +14,7 @@ from spt.errors import UserError
 from spt.model.config import Config
 from spt.model.policy import Policy, open_source
 from spt.preference import Preference, format_preference
+from spt.remote.client import Server
 from spt.rig.handheld import Terms, on_arm
 from spt.rig.mount import SIMULATOR
 from spt_sim.judge import Outcome
@@ -93,15 +94,21 @@ def evaluate(
     title: str = "Evaluating",
 ) -> list[Rollout]:
     """With `record`, the rollouts are kept there as a data set, with a table of what was asked and how each went."""
-    require_runnable(open_source(setting.checkpoint).config)
+    source = open_source(setting.checkpoint)
+    require_runnable(source.config)
+    most = None
+    if not isinstance(source, Server) and source.config.backbone.name != "nano":
+        from spt.model.memory import most_copies  # a server's client does without torch
+
+        most = most_copies(source)
     jobs = [(setting, command, episode) for episode in range(episodes) for command in commands]
     if record is None:
-        return list(run_all(_run, jobs, title))
+        return list(run_all(_run, jobs, title, most))
     rollouts: list[Rollout] = []
     files: dict[str, str] = {}
 
     def recordings() -> Iterator[PackedEpisode]:
-        for rollout, recording in run_all(_run_recorded, jobs, title):
+        for rollout, recording in run_all(_run_recorded, jobs, title, most):
             rollouts.append(rollout)
             yield recording
         files[ROLLOUTS_FILE] = new_sheet([_row(setting, each) for each in rollouts])

@@ -16,8 +16,8 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def _start_worker(lifeline: Connection) -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"
+def _start_worker(lifeline: Connection, threads: int) -> None:
+    os.environ["OMP_NUM_THREADS"] = str(threads)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
 
@@ -28,11 +28,13 @@ def _end_with(lifeline: Connection) -> None:
     os._exit(1)
 
 
-def _in_order(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    workers = min(len(os.sched_getaffinity(0)), len(jobs))
+def _in_order(work: Callable[[Job], Result], jobs: Sequence[Job], most: int | None) -> Iterator[Result]:
+    cores = len(os.sched_getaffinity(0))
+    room = min(most or cores, cores)
+    workers = min(room, len(jobs))
     lifeline, held = multiprocessing.Pipe(duplex=False)
     # Neither Vulkan nor OpenMP survives a fork.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (lifeline,))
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (lifeline, cores // room))
     with lifeline, pool, held:
         running: deque[Future[Result]] = deque()
         for job in jobs:
@@ -43,5 +45,8 @@ def _in_order(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Re
         pool.shutdown()
 
 
-def run_all(work: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> Iterator[Result]:
-    return track(_in_order(work, jobs), title, len(jobs))
+def run_all(
+    work: Callable[[Job], Result], jobs: Sequence[Job], title: str, most: int | None = None
+) -> Iterator[Result]:
+    """Where there is memory for only the `most` processes, they share the cores out."""
+    return track(_in_order(work, jobs, most), title, len(jobs))

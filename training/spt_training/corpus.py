@@ -13,6 +13,7 @@ from spt.arrays import Bools, Floats, Ints
 from spt.data.episode import Episode
 from spt.model.backbone import Backbone
 from spt.model.config import Config, NanoConfig
+from spt.model.memory import out_of_memory
 from spt.model.transforms import Transforms
 from spt.preference import Preference, Prompt
 from spt_training import team
@@ -21,7 +22,6 @@ from spt_training.clips import bare_path, fixed_rows, frame_rows, paper_rows, pa
 from spt_training.fitting import chunk_rows
 from spt_training.picture_cache import Cache
 from spt_training.picture_store import PictureStore
-from spt_training.scale import out_of_memory
 from spt_training.tool_poses import pose_path
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
@@ -13,11 +13,12 @@ from spt.data.labels import Label, preferences
 from spt.errors import UserError
 from spt.model.checkpoint import Checkpoint
 from spt.model.config import Config
+from spt.model.memory import TO_RUN, out_of_memory
 from spt.model.network import Network, Recognizer, filled, grades
 from spt.model.precision import device_for, quick_dtype, running
 from spt.preference import Axis
 from spt.progress import track
-from spt_training import verdicts
+from spt_training import team, verdicts
 from spt_training.corpus import Corpus
 from spt_training.examples import join
 from spt_training.matching import conform
@@ -59,6 +60,7 @@ def recognise(recognizer: Recognizer, corpus: Corpus, examples: Sequence[int], s
     return labels
 
 
+@out_of_memory(TO_RUN)
 def label(checkpoint: Checkpoint, dataset: Dataset, seed: int = 0) -> list[Label]:
     dataset = conform(dataset, checkpoint.config)
     if checkpoint.config.preset == "paper":
@@ -76,6 +78,11 @@ def label(checkpoint: Checkpoint, dataset: Dataset, seed: int = 0) -> list[Label
         weights = retarget_policy(checkpoint.policy_weights, checkpoint.config, config)
         surprise = surprises(filled(Network(config, quick_dtype(device)), weights).to(device), corpus, whole)
     return [_doubted(each, surprise.get(example, 0)) for example, own in labels.items() for each in own]
+
+
+def label_once(checkpoint: Checkpoint, dataset: Dataset, seed: int) -> list[Label]:
+    """The leader's, for all of a team: another processor's rounding could give other labels."""
+    return [Label(**each) for each in team.current().once(lambda: list(map(asdict, label(checkpoint, dataset, seed))))]
 
 
 def _doubted(label: Label, surprise: float) -> Label:

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 
 from spt.errors import UserError
+from spt.model.memory import out_of_memory
 from spt.model.precision import autocast, best_device
 from spt.progress import track
 from spt_training import team
@@ -26,7 +27,7 @@ from spt_training.optimizers import Rates, is_pretrained, make_optimizers
 from spt_training.recipes import paper_rate_share
 from spt_training.resume import Progress
 from spt_training.sampler import Batch, Cut, Sampler
-from spt_training.scale import Scale, cure_for_step, out_of_memory
+from spt_training.scale import Scale, cure_for_step
 from spt_training.sharding import Replica, whole
 
 BATCH_SIZE = 64

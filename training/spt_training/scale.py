@@ -1,13 +1,7 @@
 """How a run uses its machines. None of it changes what is learned, so a run may resume with other choices."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
-
-import torch
-
-from spt.errors import UserError
 
 Tracker = Literal["tensorboard", "wandb"]
 
@@ -18,19 +12,6 @@ class Scale:
     recompute: bool = False  # gradient checkpointing
     shard: bool = False  # FSDP in place of DDP
     tracker: Tracker | None = None
-
-
-@contextmanager
-def out_of_memory(cure: str) -> Iterator[None]:
-    """Turn running out, on a GPU or the CPU, into a `UserError` that gives the `cure`."""
-    try:
-        yield
-    except (RuntimeError, MemoryError) as error:
-        # The CPU's allocator, cuBLAS and cuDNN have no exception of their own for it.
-        signs = ("DefaultCPUAllocator", "bad_alloc", "out of memory", "ALLOC_FAILED", "ALLOCATION_FAILED")
-        if isinstance(error, torch.OutOfMemoryError | MemoryError) or any(sign in str(error) for sign in signs):
-            raise UserError(f"out of memory {cure}") from None
-        raise
 
 
 def cure_for_step(scale: Scale, samples: int, pretrained: bool) -> str:

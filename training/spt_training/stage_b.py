@@ -1,7 +1,6 @@
 """Stage B: adapt a copy of the policy to the target, with the action loss alone."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -15,7 +14,7 @@ from spt_training import run, team, vocabulary
 from spt_training.corpus import Corpus
 from spt_training.examples import join
 from spt_training.fitting import adapted_config
-from spt_training.labelling import label, require_a_choice
+from spt_training.labelling import label_once, require_a_choice
 from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import CameraPairs, cameras_for, conform
 from spt_training.objective import Objective
@@ -55,7 +54,7 @@ def adapt(
     recognizer = retarget_recognizer(source.recognizer_weights, source.config, config)
     crew = team.current()
     if labels is None:
-        labels = [Label(**each) for each in crew.once(lambda: list(map(asdict, label(source, as_source, seed))))]
+        labels = label_once(source, as_source, seed)
         require_a_choice(labels, source.config, target)
     examples = join(target, labels)
     preferences = [example.preference for example in examples]

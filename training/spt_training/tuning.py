@@ -4,9 +4,9 @@ import torch
 from torch import nn
 
 from spt.model.config import Config, NanoConfig
+from spt.model.memory import out_of_memory
 from spt.model.network import Network, Weights
 from spt.model.precision import best_device, quick_dtype
-from spt_training.scale import out_of_memory
 
 _RANK = 32  # and LoRA's alpha, so that an adapter is added as it is
 _BASE, _DOWN, _UP = "base_layer.", "lora_A.default.", "lora_B.default."

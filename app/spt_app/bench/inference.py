@@ -21,6 +21,7 @@ from spt.model.fast.calibrating import sparing
 from spt.model.fast.calibration import Calibration, Drift
 from spt.model.fast.levelling import Sample, candidates
 from spt.model.fast.products import multiplies_bytes
+from spt.model.memory import out_of_memory
 from spt.model.policy import Policy
 from spt.model.precision import best_device, device_for, quick_dtype
 from spt.model.request import Request
@@ -59,6 +60,7 @@ class _Row:
     drift: Drift | None
 
 
+@out_of_memory("in the benchmark, which holds three copies of a model. Lower --qwen-width, or choose another --model.")
 def run(
     names: Sequence[str], checkpoint: str | None, data: Path | None, narrowing: int | None, timing: Timing, seed: int
 ) -> Findings:

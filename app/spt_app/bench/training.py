@@ -12,6 +12,7 @@ import torch
 
 from spt.data.dataset import open_dataset
 from spt.model.config import Config
+from spt.model.memory import out_of_memory
 from spt.model.network import Network
 from spt.model.precision import best_device
 from spt.model.vlm.hub import Pretrained
@@ -27,7 +28,6 @@ from spt_training.loop import BATCH_SIZE
 from spt_training.optimizers import is_pretrained
 from spt_training.picture_cache import FOLDER_VARIABLE, LIMIT_VARIABLE, Cache, Lease
 from spt_training.recipes import Recipe
-from spt_training.scale import out_of_memory
 from spt_training.start import QUERIES, start_of
 from spt_training.tuning import trainable
 

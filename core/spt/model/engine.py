@@ -17,8 +17,10 @@ from spt.model.fast.calibration import Calibration
 from spt.model.fast.products import Levelling, multiplies_bytes, with_products
 from spt.model.fast.traced import Traced
 from spt.model.heads import DiscreteHead
+from spt.model.memory import TO_RUN, out_of_memory
 from spt.model.precision import autocast, device_for, quick_dtype
 from spt.preference import Prompt
+from spt.progress import tell
 
 if TYPE_CHECKING:
     from spt.model.fast.steps import VlmSteps
@@ -37,6 +39,7 @@ def chosen_mode() -> Mode:
 class Engine:
     """Any thread may call it."""
 
+    @out_of_memory(TO_RUN)
     def __init__(
         self,
         checkpoint: Checkpoint,
@@ -76,6 +79,7 @@ class Engine:
         codes = torch.zeros(1, self._config.horizon, len(self._config.code_names))
         return codes, codes.bool(), torch.tensor([self._config.horizon])
 
+    @out_of_memory(TO_RUN)
     @torch.inference_mode()
     def warm_up(self, prompt: Prompt, batch: int = 1) -> None:
         """Do now what would delay a chunk, for up to `batch` at once. On a GPU this compiles; nothing else does."""
@@ -83,6 +87,7 @@ class Engine:
         images = torch.zeros(1, len(config.cameras), config.image_size, config.image_size, 3, dtype=torch.uint8)
         features = torch.zeros(1, len(config.normalisation.state_mean))
         if self.steps and self._device.type == "cuda":
+            tell("Compiling the policy for the GPU. The first time, this may take minutes.")
             with self._turn:
                 self.steps.record(prompt, (images, features, *self.afresh()), batch)
         self.complete(images, features, [prompt], *self.afresh())

@@ -17,13 +17,14 @@ from spt.preference import format_preference
 from spt_training import run, team
 from spt_training.corpus import Corpus
 from spt_training.examples import join
-from spt_training.labelling import label
+from spt_training.labelling import label_once
 from spt_training.loop import BATCH_SIZE, Schedule, fit
 from spt_training.matching import CameraPairs, conform, same_rate
 from spt_training.objective import Objective
 from spt_training.optimizers import Rates
 from spt_training.paws.advantage import Architecture
 from spt_training.paws.weights import weigh
+from spt_training.recipes import PAPER_RATES_A
 from spt_training.refining import commands, ranking
 from spt_training.refining.rehearsal import Rehearsing, unshown
 from spt_training.resampling import resample
@@ -52,7 +53,7 @@ def _labels(source: Checkpoint, data: Dataset, seed: int) -> list[Label]:
     """What a rollout was asked; or a demonstration's labels, which the recognizer gives where there are none."""
     if (asked := commands.asked_of(data, source.config.axes)) is not None:
         return asked
-    return labels_of(data, source.config.axes) or label(source, data, seed)
+    return labels_of(data, source.config.axes) or label_once(source, data, seed)
 
 
 def refine(
@@ -104,7 +105,8 @@ def refine(
         sampler: Sampler = Rehearsing(corpus, rows, settings.batch_size, weights, network, styles)
     else:
         sampler = Sampler(corpus, rows, {}, settings.batch_size, augment=True, weights=weights)
-    schedule = Schedule(steps, Rates.around(_RATE), settings.seed)
+    paper = config.preset == "paper"  # its head has learned at a twentieth of our rate, and without Muon
+    schedule = Schedule(steps, PAPER_RATES_A if paper else Rates.around(_RATE), settings.seed, paper)
     history = fit(Objective(network), sampler, None, schedule, out, "Refining", scale)
     summary = {
         "steps": steps,
