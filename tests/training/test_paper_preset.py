@@ -104,11 +104,12 @@ def test_both_stages_are_given_the_papers_settings(arms, starvla, tmp_path, monk
     assert (batch.quiz.clips.frames.shape[:3], batch.quiz.clips.paths.shape) == ((16, 3, 1), (16, 3, 9))
     assert len(later.actions.codes) == 64 and later.quiz is None
     assert set(batch.actions.codes[..., [6, 13]].unique().tolist()) == {0, 1}
-    assert batch.gains is None and batch.quiz.blends is None
+    assert batch.chance.gains is None and later.chance.gains is None and batch.quiz.blends is None
     assert network.backbone.path[0].weight.shape == (512, 9) and network.backbone.state is None
     assert all(weight.requires_grad for weight in network.backbone.parameters())
     rates = [(x.steps, x.rates.pretrained, x.rates.head, x.rates.muon) for x in (first, second)]
     assert rates == [(10_000, 1e-5, 1e-4, False), (1_500, 1e-6, 1e-5, False)] and first.rates.projectors == 1e-3
+    assert first.rates.of("network.recognizer.backbone.lm_head.weight") == 1e-5  # where it is not tied
     assert [first.share_at(step) for step in (500, 1000, 9999)] == pytest.approx([0.5, 1, 0.05], abs=1e-3)
 
 

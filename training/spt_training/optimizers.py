@@ -26,13 +26,15 @@ class Rates:
         return cls(head=rate, projectors=rate, pretrained=rate / 100, adapters=rate / 4)
 
     def of(self, name: str) -> float:
-        if ".backbone.model." in name:
-            return self.adapters if ".lora_" in name else self.pretrained
+        if ".lora_" in name:
+            return self.adapters
+        if is_pretrained(name):
+            return self.pretrained
         return self.projectors if ".backbone.path." in name or ".backbone.state." in name else self.head
 
 
 def is_pretrained(name: str) -> bool:
-    return ".backbone.model." in name and ".lora_" not in name
+    return (".backbone.model." in name or ".backbone.lm_head." in name) and ".lora_" not in name
 
 
 def make_optimizers(model: nn.Module, rates: Rates) -> list[Optimizer]:

@@ -74,9 +74,7 @@ class Sampler:
     ) -> None:
         self._corpus, self.size, self._augment, self._axes = corpus, size, augment, axes
         rows = corpus.rows(examples)
-        self._plain = (
-            corpus.config.preset == "paper"
-        )  # every frame and clip is as likely, and pictures stay as they are
+        self._plain = corpus.config.preset == "paper"  # all frames and clips are as likely, and none is recoloured
         repeats = np.where(corpus.moving(rows), 1 if self._plain else _MOVING_WEIGHT, 1)
         self._rows, self._odds = rows.repeat(repeats), None
         if weights is not None:
@@ -106,8 +104,8 @@ class Sampler:
         known = _known(shape, rng) if config.head == "discrete" else np.zeros(shape, bool)
         noise = _floats(rng.normal(0, _HINT_NOISE, shape))
         gains = _floats(rng.uniform(0.75, 1.25, (*views, 1)) * rng.uniform(0.85, 1.15, (*views, 3)))
-        weights = _floats(~known / (~known).sum())
-        return rows, Chance(gains if self._augment else None, torch.from_numpy(known), noise, weights)
+        weights, recoloured = _floats(~known / (~known).sum()), self._augment and not self._plain
+        return rows, Chance(gains if recoloured else None, torch.from_numpy(known), noise, weights)
 
     def draw(self, rng: np.random.Generator, progress: float, cut: Cut = Cut()) -> list[Batch]:
         """A piece for each round, of which there are at most `size`. `progress` is the share of training done."""
