@@ -86,7 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m spt.robotwin.legacy_server", description=__doc__)
     parser.add_argument("checkpoint", help="A folder, or the URL of `spt serve`.")
     parser.add_argument("--preference", help="A value, or axis=value.")
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", help="Such as cpu or cuda:1. By default a pretrained backbone takes the GPU.")
     parser.add_argument("--port", type=int, default=19000)
     options = parser.parse_args()
     try:

@@ -24,7 +24,7 @@ class _Model:
             raise UserError("no checkpoint is given. Set `checkpoint` after --overrides.")
         if settings.get("action_type") not in (None, "joint", "qpos"):
             raise UserError(f"action_type is {settings['action_type']}, but SPT gives joints. Set it to joint.")
-        self._policy = Policy.load(str(settings["checkpoint"]), str(settings.get("device") or "cpu"))
+        self._policy = Policy.load(str(settings["checkpoint"]), str(settings.get("device") or "") or None)
         require_two_arms(self._policy.config)
         self._preference = settings.get("preference")
         self._policy.prompt(self._preference)  # an unknown one fails now, not in every episode

@@ -2,7 +2,7 @@
 policy_name: SPT
 checkpoint: null
 preference: null
-device: cpu
+device: null  # a pretrained backbone takes the GPU, if there is one
 
 # XPolicyLab's server. Without a host it would listen on every interface.
 protocol: ws
