@@ -12,9 +12,9 @@ import numpy as np
 from spt.data.rollouts import ROLLOUTS_FILE, rollout_row
 from spt.data.sheet_row import new_sheet
 from spt.data.writer import Layout, pack_episode, write_dataset
-from spt_app.console import Console, Options
-from spt_app.console.alone import console_app
+from spt_app.console.console import Console, Options
 from spt_app.server.access import Access
+from spt_app.server.app import create_app
 from spt_app.server.listener import Listener
 
 HTML = "<img src=x onerror=\"document.title='run'\"><b>Push</b> &amp; </script>"
@@ -39,10 +39,10 @@ def write_rollouts(folder, commands, instructions=None):
 
 
 @contextmanager
-def console_at(config=None, **options):
+def console_at(policy=None, port=0, key=None, **options):
     with (
-        closing(Console(Options(**options), config)) as console,
-        Listener("127.0.0.1", 0).running(console_app(Access(), console.router)) as url,
+        closing(Console(Options(**options), policy)) as console,
+        Listener("127.0.0.1", port).running(create_app(None, Access(key=key), [console.router])) as url,
     ):
         yield url, console
 

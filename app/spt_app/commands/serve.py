@@ -43,22 +43,18 @@ def serve(
 ) -> None:
     """Serve a policy to robots, with a console in the browser."""
     require_extras("serve")
-    from spt_app.console import Console, Options
-    from spt_app.console.alone import console_app
+    from spt_app.console.console import Console, Options
     from spt_app.server.access import Access
+    from spt_app.server.app import create_app
     from spt_app.server.listener import Listener
+    from spt_app.server.loading import load
 
     options = Options(checkpoint, rig, task, ros, record, dataset, labels, axes, comparisons, seed)
     access = Access(host, api_key, name or ())
     listener = Listener(access.host, port, tls_cert, tls_key)
-    policy = None
-    if checkpoint:
-        from spt_app.server.app import create_app
-        from spt_app.server.loading import load
-
-        policy = load(checkpoint, device)
-    with closing(Console(options, policy.config if policy else None)) as console, suppress(KeyboardInterrupt):
-        app = create_app(policy, access, [console.router]) if policy else console_app(access, console.router)
+    policy = load(checkpoint, device) if checkpoint else None
+    with closing(Console(options, policy)) as console, suppress(KeyboardInterrupt):
+        app = create_app(policy, access, [console.router])
         result = {"url": listener.url, "port": listener.port, "key": access.keyed}
 
         def announce() -> None:

@@ -1,15 +1,17 @@
 """The console's routes, put together from what was named at the start. No request names a file."""
 
+import secrets
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Depends, HTTPException, Response
 from pydantic import BaseModel
+from starlette.requests import HTTPConnection
 
 from spt.data.axes import read_axes
 from spt.data.comparisons import COMPARISONS_FILE
@@ -18,7 +20,9 @@ from spt.data.labels import LABELS_FILE, preferences
 from spt.data.lerobot_meta import INFO_FILE
 from spt.errors import UserError
 from spt.files import JOB_FILE, require_parent, require_vacant
+from spt.model.policy import Policy
 from spt.preference import BUILT_IN_AXES, Axes, Preference
+from spt.remote.key import KEY_VARIABLE
 from spt.rig.config import load_rig
 from spt.rig.match import require_match
 from spt_app.commands.common import require_extras
@@ -29,9 +33,9 @@ from spt_app.console.rig_process import Setup
 from spt_app.console.run import run_routes
 from spt_app.console.shelf import Shelf
 from spt_app.robot.terminal import HOMING_WARNING
-
-if TYPE_CHECKING:
-    from spt.model.config import Config
+from spt_app.server.access import Access
+from spt_app.server.app import create_app
+from spt_app.server.listener import Listener
 
 API = "/console/api"
 
@@ -74,6 +78,7 @@ class Options:
 
 
 class About(BaseModel):
+    life: str  # of this server. A page gives it back with each request but Stop
     checkpoint: str | None
     run: Literal["virtual", "physical", "ros"] | None
     homing_warning: str = HOMING_WARNING
@@ -83,15 +88,18 @@ class About(BaseModel):
 
 
 class Console:
-    """Constructing it checks every file, and touches no robot. `config` is the checkpoint's."""
+    """Constructing it checks every file, and touches no robot. `policy` is the checkpoint's."""
 
-    def __init__(self, options: Options, config: "Config | None" = None) -> None:
-        self.router = APIRouter()
+    def __init__(self, options: Options, policy: Policy | None = None) -> None:
+        self.router = APIRouter(dependencies=[Depends(self._require_own_page)])
         self.link: Link | None = None
-        self._opened = ExitStack()
-        run = self._add_run(options, config)
-        self._add_review(options, config.axes if config else {})
+        self._life = secrets.token_hex(8)
+        with ExitStack() as self._opened:
+            run = self._add_run(options, policy)
+            self._add_review(options, policy.config.axes if policy else {})
+            self._opened = self._opened.pop_all()
         about = About(
+            life=self._life,
             checkpoint=options.checkpoint,
             run=run,
             record=str(options.record) if options.record else None,
@@ -109,13 +117,18 @@ class Console:
         """Stops a motion that the console has started, and saves its rollout."""
         self._opened.close()
 
-    def _add_run(self, options: Options, config: "Config | None") -> Literal["virtual", "physical", "ros"] | None:
+    async def _require_own_page(self, connection: HTTPConnection) -> None:
+        """A page that outlives its server would label other episodes than it shows, or start another rig."""
+        if connection.query_params.get("life", self._life) != self._life:
+            raise HTTPException(412, "the server has been restarted, perhaps on other files. Reload the page.")
+
+    def _add_run(self, options: Options, policy: Policy | None) -> Literal["virtual", "physical", "ros"] | None:
         if options.ros:
             if not find_spec("spt_policy"):
                 raise UserError("--ros needs SPT's ROS workspace. Run `source scripts/activate.bash` first.")
             self.link = Link(_python("spt_policy.console_node"), shared=True)
-        elif options.checkpoint and config:
-            rig = load_rig(options.rig)
+        elif options.checkpoint and policy:
+            rig, config = load_rig(options.rig), policy.config
             if options.rig or options.task or options.record:  # else this may be a server for another kind of robot
                 require_match(config, rig, rig.camera_names)
             if options.task:
@@ -125,10 +138,15 @@ class Console:
                 load_task(options.task)
             if options.record and not any((options.record / name).exists() for name in (INFO_FILE, JOB_FILE)):
                 require_vacant(options.record)
+            # The rig has a port of its own, so that it needs no certificate, and waits behind no page or stranger.
+            key = secrets.token_hex(16)
+            url = self._opened.enter_context(Listener("127.0.0.1", 0).running(create_app(policy, Access(key=key))))
+            task = options.task or (None if rig.physical else config.task)  # a server names no task's file
             setup = Setup(
-                checkpoint=options.checkpoint, rig=rig, task=options.task, record=options.record, seed=options.seed
+                url=url, checkpoint=options.checkpoint, rig=rig, task=task, record=options.record, seed=options.seed
             )
-            self.link = Link([*_python("spt_app.console.rig_process"), setup.model_dump_json()], rig.physical)
+            command = [*_python("spt_app.console.rig_process"), setup.model_dump_json()]
+            self.link = Link(command, rig.physical, variables={KEY_VARIABLE: key})
         else:
             return None
         self._include(run_routes(self.link))

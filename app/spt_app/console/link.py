@@ -1,9 +1,10 @@
 """The server's end of the process that drives a rig, or that watches a ROS graph."""
 
+import os
 import socket
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from spt.rig.panel_messages import Request, View
@@ -17,9 +18,15 @@ class Link:
     With `shared`, the arm can move without that process, so a stop starts it again if it has ended.
     """
 
-    def __init__(self, command: Sequence[str], physical: bool = False, shared: bool = False) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        physical: bool = False,
+        shared: bool = False,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
         self.view = View(physical=physical)  # the newest; it is replaced, never changed
-        self._command, self._shared = command, shared
+        self._command, self._shared, self._variables = command, shared, variables or {}
         self._socket: socket.socket | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
@@ -38,6 +45,7 @@ class Link:
                 self._process = subprocess.Popen(
                     [*self._command, str(theirs.fileno())],
                     pass_fds=[theirs.fileno()],
+                    env={**os.environ, **self._variables},
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     start_new_session=True,  # it must outlive Ctrl-C, to stop the arm

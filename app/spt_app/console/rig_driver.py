@@ -39,7 +39,7 @@ _STRIDE_M, _MOST_POINTS = 0.005, 600
 
 def drive(setup: "Setup", panel: Panel) -> None:
     """Until the panel closes. A fault is final for all that is open, so a reset opens everything anew."""
-    job, view, box = Job(setup.checkpoint, "", setup.rig, setup.task, setup.seed), panel.view, setup.rig.workspace
+    job, view, box = Job(setup.url, "", setup.rig, setup.task, setup.seed), panel.view, setup.rig.workspace
     view.instruction = job.prompt({}).instruction
     view.choices = [
         Choice(axis=name, values=list(axis.values), hint=axis.describe()) for name, axis in job.axes.items()
@@ -145,13 +145,14 @@ class RigDriver:
                 view.travelled_m = list(self._trail) or [tool_m]
 
     def allow_homing(self) -> bool:
-        if not self._await_motion("ready"):
+        if not (motion := self._await_motion("ready")):
             return False
         with self._showing:
             self._view.state = "homing"
             self._trail.clear()
         self._view.elapsed_s, self._view.delay_s = 0.0, None
-        return True
+        self._runner.connect()  # meanwhile a stop has no servo to brake
+        return not (motion.stopped or motion.ended)
 
     def allow_start(self) -> Prompt | None:
         assert self._motion

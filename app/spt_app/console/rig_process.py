@@ -1,4 +1,4 @@
-"""The process in which the console drives a rig, so that nothing else that the server does can delay the arm."""
+"""The process in which the console drives a rig, so that a busy, hung or dead server can't keep it from braking."""
 
 import signal
 import sys
@@ -13,7 +13,8 @@ from spt.rig.panel import Panel, Wire
 
 
 class Setup(BaseModel):
-    checkpoint: str
+    url: str  # of the server's policy
+    checkpoint: str  # as the rollouts name it
     rig: Rig
     task: str | None = None
     record: Path | None = None
@@ -24,7 +25,7 @@ def main() -> None:
     """Its arguments are a `Setup` and the console's socket."""
     setup = Setup.model_validate_json(sys.argv[1])
     panel = Panel(patience_s=2 * setup.rig.timeouts.heartbeat_s)
-    panel.view.physical, panel.view.detail = setup.rig.physical, "Loading the policy."
+    panel.view.physical, panel.view.detail = setup.rig.physical, "Starting."
     wire = Wire(panel, int(sys.argv[2]))
     signal.signal(signal.SIGTERM, lambda *_: panel.close())
     try:

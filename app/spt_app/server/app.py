@@ -23,12 +23,26 @@ from spt_app.server.metadata import Metadata
 from spt_app.server.metrics import Metrics
 
 
-def create_app(policy: Policy, access: Access, routers: Iterable[APIRouter] = ()) -> FastAPI:
+def create_app(policy: Policy | None, access: Access, routers: Iterable[APIRouter] = ()) -> FastAPI:
     """`routers` are the console's: behind the guard, and left out of the OpenAPI page.
 
     Taken are the WebSocket at `/`, `/v1`, `/healthz`, `/metrics`, `/docs`, `/openapi.json`, `/pages` and `/sign-in`.
     """
-    metadata, metrics = Metadata.of(policy), Metrics()
+    metrics = Metrics()
+    if policy:
+        app = _policy_app(policy, metrics, access.keyed)
+    else:
+        app = FastAPI(openapi_url=None)
+        app.get("/healthz")(lambda: PlainTextResponse("OK\n"))
+    app.add_middleware(Guard, access=access, metrics=metrics)
+    app.mount("/pages", StaticFiles(directory=PAGES))
+    for router in routers:
+        app.include_router(router, include_in_schema=False)
+    return app
+
+
+def _policy_app(policy: Policy, metrics: Metrics, needs_key: bool) -> FastAPI:
+    metadata = Metadata.of(policy)
     batcher, greeting = Batcher(policy, metrics), wire.pack(metadata.model_dump(mode="json"))
 
     @asynccontextmanager
@@ -44,8 +58,7 @@ def create_app(policy: Policy, access: Access, routers: Iterable[APIRouter] = ()
         redoc_url=None,
         lifespan=lifespan,
     )
-    app.add_middleware(Guard, access=access, metrics=metrics)
-    keyed = [Depends(HTTPBearer(auto_error=False))] if access.keyed else []  # for the page only: the guard checks it
+    keyed = [Depends(HTTPBearer(auto_error=False))] if needs_key else []  # for the page only: the guard checks it
     app.include_router(json_routes(policy, metadata, batcher, metrics), dependencies=keyed)
 
     @app.websocket("/")
@@ -70,7 +83,4 @@ def create_app(policy: Policy, access: Access, routers: Iterable[APIRouter] = ()
 
     app.include_router(plain)
     app.mount("/pages/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
-    app.mount("/pages", StaticFiles(directory=PAGES))
-    for router in routers:
-        app.include_router(router, include_in_schema=False)
     return app

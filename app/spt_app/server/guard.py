@@ -21,6 +21,7 @@ PAGES = Path(__file__).parent / "pages"
 API = "/v1"
 STOP = "/console/api/stop"  # no rate holds it back
 
+_ACT = f"{API}/act"
 _SIGN_IN = "/sign-in"
 _NEED_NO_KEY = ("/healthz", "/pages/sign-in.css")
 _HEADERS = {
@@ -65,7 +66,7 @@ class Guard:
         self._app, self._access, self._metrics = app, access, metrics
         self._requests = Allowance(limits.REQUESTS_PER_S, 2 * limits.REQUESTS_PER_S)
         self._wrong_keys = Allowance(limits.WRONG_KEYS_PER_S, limits.WRONG_KEYS)
-        self._sockets = 0
+        self._sockets = self._questions = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -79,7 +80,13 @@ class Guard:
             if scope["path"] not in _NEED_NO_KEY or scope["type"] != "http":
                 self._check_key(connection)
                 self._check_rate(connection)
-            await (self._request if scope["type"] == "http" else self._socket)(scope, receive, send)
+            if scope["type"] != "http":
+                await self._socket(scope, receive, send)
+            elif (scope["method"], scope["path"]) == ("POST", _ACT):
+                await self._question(scope, receive, send)
+            else:
+                most = limits.MOST_KEYLESS_BYTES if scope["path"] in _NEED_NO_KEY else limits.MOST_BODY_BYTES
+                await self._request(scope, receive, send, most)
         except _Refusal as refusal:
             self._metrics.refusals.labels(refusal.status).inc()
             await refusal.response(connection)(scope, receive, send)
@@ -120,7 +127,7 @@ class Guard:
         self._requests.spend(client, now_s)
 
     async def _sign_in(self, request: Request) -> Response:
-        form = parse_qs((await _body(request, limits.MOST_SIGN_IN_BYTES)).decode("latin-1"))
+        form = parse_qs((await _body(request, limits.MOST_KEYLESS_BYTES)).decode("latin-1"))
         key, back = (form.get(name, [""])[0] for name in ("key", "back"))
         try:
             self._try_key(request, key)
@@ -131,8 +138,17 @@ class Guard:
         response.set_cookie(cookie_name(request), self._access.token, secure=secure, httponly=True, samesite="strict")
         return response
 
-    async def _request(self, scope: Scope, receive: Receive, send: Send) -> None:
-        most = limits.MOST_REQUEST_BYTES if scope["path"].startswith(API) else limits.MOST_BODY_BYTES
+    async def _question(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """It counts from its head on, or every connection could hold a whole body."""
+        if self._questions >= limits.MOST_JSON_WAITING:
+            raise _Refusal(503, f"{limits.MOST_JSON_WAITING} requests are waiting. Try again.", 1)
+        self._questions += 1
+        try:
+            await self._request(scope, receive, send, limits.MOST_REQUEST_BYTES)
+        finally:
+            self._questions -= 1
+
+    async def _request(self, scope: Scope, receive: Receive, send: Send, most: int) -> None:
         unread = [{"type": "http.request", "body": await _body(Request(scope, receive), most)}]
 
         async def replay() -> Message:

@@ -59,7 +59,7 @@ _ACTING = {413: "Too large", 422: "Not valid", 500: "The policy failed", 503: "T
 
 def json_routes(policy: Policy, metadata: Metadata, batcher: Batcher, metrics: Metrics) -> APIRouter:
     router = APIRouter(prefix=API, responses=_problems(_GUARDED), tags=["policy"])
-    places, decoders = asyncio.Semaphore(limits.MOST_JSON_WAITING), asyncio.Semaphore(_DECODERS)
+    decoders = asyncio.Semaphore(_DECODERS)
     example = {
         "images": dict.fromkeys(policy.cameras, _GREY_PNG),
         "state": Request.blank(policy.config, policy.prompt()).state.tolist(),
@@ -80,19 +80,14 @@ def json_routes(policy: Policy, metadata: Metadata, batcher: Batcher, metrics: M
         openapi_extra={"requestBody": {"required": True, "content": content}},
     )
     async def act(http: HttpRequest) -> Answer:
-        if places.locked():
-            raise HTTPException(
-                503, f"{limits.MOST_JSON_WAITING} requests are waiting. Try again.", {"retry-after": "1"}
-            )
-        async with places:
-            try:
-                async with decoders:
-                    job = Job(await asyncio.to_thread(_read, policy, await http.body()))
-            except UserError as error:
-                metrics.invalid.inc()
-                raise HTTPException(422, str(error)[: limits.MOST_TEXT]) from None
-            batcher.submit(object(), job)
-            outcome = await job.outcome
+        try:
+            async with decoders:
+                job = Job(await asyncio.to_thread(_read, policy, await http.body()))
+        except UserError as error:
+            metrics.invalid.inc()
+            raise HTTPException(422, str(error)[: limits.MOST_TEXT]) from None
+        batcher.submit(object(), job)
+        outcome = await job.outcome
         if not isinstance(outcome, Served):
             raise HTTPException(422 if isinstance(outcome, UserError) else 500, str(outcome))
         return Answer(actions=outcome.plan.chunk.targets.tolist(), server_timing=outcome.timing)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,17 +85,27 @@ def relabel(path: Path, axes: Axes, episodes: Collection[int], found: Iterable[L
     """Put the model's labels into every cell that is not a person's.
 
     Someone who corrects a cell in a spreadsheet may leave `model` beside it. If the model has the same confidence as
-    before and another value, that has happened. With another model it can't be told, hence the backup.
+    before and another value, that has happened. But many labels share the highest confidence, also those of another
+    model, so a shared one counts only if none has changed. With another model it can't be told, hence the backup.
     """
     edit, new = LabelEdit(path, axes, episodes), {(each.episode, each.axis): each for each in found}
     kept: dict[Place, Label] = {}
-    changed = False
+    changed, shares = False, Counter(label.confidence for label in new.values())
+    same_model = all(
+        old.confidence == new[place].confidence
+        for place, old in edit.labels.items()
+        if old.by == "model" and place in new
+    )
     for place, label in new.items():
         if not (old := edit.labels.get(place)):
             continue
         if old.by == "person":
             kept[place] = old
-        elif old.value != label.value and old.confidence == label.confidence:
+        elif (
+            old.value != label.value
+            and old.confidence == label.confidence
+            and (same_model or shares[label.confidence] == 1)
+        ):
             kept[place] = new[place] = Label(*place, old.value)
         else:
             changed |= old.value not in (None, label.value)

@@ -66,6 +66,10 @@ class Runner:
         """From the first homing on."""
         return self._station.servo
 
+    def connect(self) -> None:
+        """Take the robot over, as the first homing would. It takes seconds, and may activate the gripper."""
+        self._station.connect()
+
     def run_episode(self, attendant: Attendant) -> Episode | None:
         """Home, then play. None if the attendant declines either, or ends the homing."""
         if self.servo:

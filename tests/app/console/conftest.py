@@ -20,12 +20,13 @@ def visit(browser):
     """Opens a page. It must raise no error, break no rule of the CSP, and ask nothing of another address."""
     context, faults = browser.new_context(viewport={"width": 1024, "height": 700}), []
 
-    def visit(url, name):
+    def visit(url, name, prepare=lambda page: None):
         page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.removeprefix("blob:").startswith(url) or faults.append(request))
+        prepare(page)
         page.goto(f"{url}/#{name}")
         return page
 

@@ -1,16 +1,18 @@
 """Each page in Chromium, by its keys."""
 
 import csv
+import json
 import sys
+from urllib.parse import urlsplit
 
-import pytest
 import yaml
 from playwright.sync_api import expect
 
 from consoles import HTML, console_at, spt_serve, write_rollouts
 from scripted_rig import HOME, assert_untouched, wait_for
-from serving import loaded, serving
+from serving import KEY, loaded, serving
 from spt.data.comparisons import Comparison, read_comparisons
+from spt.rig.panel_messages import View
 from spt_sim.task import load_task
 
 
@@ -58,6 +60,14 @@ def test_labels_come_most_doubtful_first_and_one_key_confirms_corrects_or_undoes
         expect(page.locator("#labels-axes")).to_contain_text("A person has set near")
         assert file.read_text() == edited
 
+    # The tab is still open when the next data set is served.
+    other = write_rollouts(tmp_path / "other", [None] * 4)
+    (other / "labels.csv").write_text(text)
+    with console_at(dataset=other, port=urlsplit(url).port):
+        page.keyboard.press("u")
+        expect(page.locator("#problem")).to_contain_text("restarted")
+    assert (other / "labels.csv").read_text() == text
+
 
 def test_a_source_is_labelled_from_nothing_on_several_axes_of_its_own(visit, tmp_path):
     data, axes = write_rollouts(tmp_path / "data", [None] * 2), tmp_path / "axes.yaml"
@@ -87,6 +97,7 @@ def test_compare_saves_each_verdict_undoes_it_and_offers_no_pair_twice(visit, tm
         page, expected = visit(url, "compare"), []
         assert_stays_text(page, "#compare-instruction")
         until_played(page, 2)
+        page.clock.install()
         for key, verdict in [
             ("ArrowRight", "right"),
             ("u", None),
@@ -95,6 +106,7 @@ def test_compare_saves_each_verdict_undoes_it_and_offers_no_pair_twice(visit, tm
             ("s", "skip"),
             ("ArrowRight", "right"),
         ]:
+            page.clock.fast_forward(1000)  # a new pair takes no verdict at once
             expect(page.get_by_role("button", name="Left is better")).to_be_enabled()
             left, right = (int(title.split()[1]) for title in page.locator(".side h2").all_inner_texts())
             expected = [*expected, Comparison(left, right, verdict)] if verdict else expected[:-1]
@@ -106,32 +118,28 @@ def test_compare_saves_each_verdict_undoes_it_and_offers_no_pair_twice(visit, tm
         expect(page.get_by_role("heading", name="Every pair has been seen")).to_be_visible()
 
 
-@pytest.fixture(scope="module")
-def policy_url():
-    """So that the rig's process need not import torch."""
-    with serving() as served:
-        yield served.url
-
-
 def arm_is(page, state):
     expect(page.locator("#arm")).to_have_text(state)
 
 
-def test_the_virtual_rig_runs_at_once_and_stops_from_any_page(visit, policy_url, tmp_path):
+def test_the_virtual_rig_runs_at_once_on_the_servers_policy_and_stops_from_any_page(visit, tmp_path):
     task, out = tmp_path / "task.yaml", tmp_path / "rollouts"
     task.write_text(
         yaml.safe_dump(load_task("push_bowl").model_dump(mode="json", exclude={"reference"}) | {"instruction": HTML})
     )
-    with console_at(loaded().config, checkpoint=policy_url, task=str(task), record=out) as (url, _):
+    with console_at(loaded(), key=KEY, checkpoint="since_removed", task=str(task), record=out) as (url, _):
         page = visit(url, "run")
+        page.get_by_label("key").fill(KEY)
+        page.keyboard.press("Enter")
         arm_is(page, "Virtual arm: ready")
         assert_stays_text(page, "#run-instruction")
         page.wait_for_function(
             "() => [...document.querySelectorAll('canvas')].filter(c => c.width == c.height).length == 2"
         )
-        page.keyboard.press("2")
+        page.evaluate(
+            "for (const key of '2g') document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
+        )
         expect(page.get_by_role("button", name="far")).to_have_attribute("aria-pressed", "true")
-        page.keyboard.press("g")
         expect(page.locator("#run-above path.planned")).to_be_attached()
         expect(page.locator("#run-delay")).to_contain_text("ms")
         expect(page.locator("#run-time")).not_to_contain_text("0.")
@@ -144,11 +152,36 @@ def test_the_virtual_rig_runs_at_once_and_stops_from_any_page(visit, policy_url,
         arm_is(page, "Virtual arm: ready")
         expect(page.locator("#compare-none")).to_contain_text("1 episode")
     (row,) = rows(out / "rollouts.csv")
-    assert (row["preference"], row["success"], row["stopped"]) == (
-        "clearance=far",
-        "False",
-        "Stopped from the console.",
-    )
+    assert (row["checkpoint"], row["preference"], row["success"]) == ("since_removed", "clearance=far", "False")
+    assert row["stopped"] == "Stopped from the console."
+
+
+def test_a_hidden_tab_stops_its_physical_arm_and_a_frozen_server_shows_as_lost(visit):
+    sockets, heard = [], []
+
+    def show(stamp_s):
+        view = View(stamp_s=stamp_s, state="playing", physical=True, owner="this", instruction=str(stamp_s))
+        sockets[0].send(view.model_dump_json())
+        wait_for(lambda: page.wait_for_timeout(5) or any(each["seen_s"] == stamp_s for each in heard))
+        return [each["do"] for each in heard]
+
+    def stand_in(socket):
+        sockets.append(socket)
+        socket.on_message(lambda text: heard.append(json.loads(text)))
+
+    def prepare(page):
+        page.clock.install()
+        page.route_web_socket("**/run?*", stand_in)
+
+    with console_at(loaded(), checkpoint="push_bowl") as (url, _):
+        page = visit(url, "run", prepare)
+        wait_for(lambda: page.wait_for_timeout(5) or sockets)
+        assert show(1) == ["look"]
+        page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
+        assert show(2) == ["look", "stop", "look"]
+        page.clock.fast_forward(2600)
+        arm_is(page, "No link to the arm")
+        expect(page.locator("#arm-notice")).to_contain_text("emergency stop")
 
 
 def scripted(robot):
@@ -173,9 +206,7 @@ rig_process.main()
     return f"from spt_app.console import console; console._python = lambda _: {[sys.executable, '-c', source]!r}"
 
 
-def test_a_physical_arm_moves_only_for_typed_words_and_stops_with_its_page_or_server(
-    visit, policy_url, robot, rig_file, tmp_path
-):
+def test_a_physical_arm_moves_only_for_typed_words_and_stops_with_its_page_or_server(visit, robot, rig_file, tmp_path):
     def set_going(page):
         for key, word, state in [("h", "home", "at home"), ("g", "start", "moving")]:
             page.keyboard.type(f"{key}{word}\n")
@@ -183,7 +214,10 @@ def test_a_physical_arm_moves_only_for_typed_words_and_stops_with_its_page_or_se
         wait_for(lambda: robot.truth().joints_rad[0] > HOME[0] + 0.02)
 
     out = tmp_path / "rollouts"
-    with spt_serve(policy_url, "--rig", rig_file, "--record", out, before=scripted(robot)) as (url, server):
+    with (
+        serving() as served,  # so that `spt serve` need not import torch
+        spt_serve(served.url, "--rig", rig_file, "--record", out, before=scripted(robot)) as (url, server),
+    ):
         page = visit(url, "run")
         arm_is(page, "Arm not connected")
         page.keyboard.press("c")

@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from hypothesis import HealthCheck, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from consoles import call, console_at, spt_serve, write_rollouts
@@ -78,7 +78,7 @@ def test_a_bad_request_gets_its_cause_and_changes_no_file(data):
 
 
 def test_generated_requests_get_only_documented_answers(data):
-    with console_at(loaded().config, checkpoint="push_bowl", dataset=data) as (url, console):
+    with console_at(loaded(), checkpoint="push_bowl", dataset=data) as (url, console):
         (app := FastAPI()).include_router(console.router)
         operations = [each.ok() for each in schemathesis.openapi.from_dict(app.openapi()).get_all_operations()]
         assert len(operations) == 13
@@ -104,12 +104,14 @@ def test_generated_requests_get_only_documented_answers(data):
             with pytest.raises(ConnectionClosed, match="no request"):
                 while True:
                     socket.recv(10)
+        with pytest.raises(InvalidStatus, match="412"):
+            connect(f"{url.replace('http', 'ws')}/console/api/run?life=earlier", proxy=None)
         assert (call(url, "/stop", method="POST")[0], console.link.pid) == (204, None)
 
 
 def test_stop_is_answered_when_every_other_request_is_one_too_many(monkeypatch):
     monkeypatch.setattr(limits, "REQUESTS_PER_S", 1)
-    with console_at(loaded().config, checkpoint="push_bowl") as (url, _):
+    with console_at(loaded(), checkpoint="push_bowl") as (url, _):
         assert 429 in [call(url, "/about")[0] for _ in range(9)]
         assert {call(url, "/stop", method="POST")[0] for _ in range(9)} == {204}
 

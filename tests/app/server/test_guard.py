@@ -123,7 +123,20 @@ def test_an_allowance_gives_its_burst_and_then_its_rate():
 def test_a_body_that_is_too_large_is_refused_unread(keyed):
     assert keyed.fetch("/v1/act", "", content_length=limits.MOST_REQUEST_BYTES + 1, **RIGHT).status == 413
     assert keyed.fetch("/console/stop", "", content_length=limits.MOST_BODY_BYTES + 1, **RIGHT).status == 413
-    assert keyed.fetch("/sign-in", iter([bytes(limits.MOST_SIGN_IN_BYTES + 1)])).status == 413
+    assert keyed.fetch("/sign-in", iter([bytes(limits.MOST_KEYLESS_BYTES + 1)])).status == 413
+    assert keyed.fetch("/healthz", "", content_length=limits.MOST_KEYLESS_BYTES + 1).status == 413
+
+
+def test_requests_count_as_waiting_while_their_bodies_arrive(keyed, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_JSON_WAITING", 1)
+    with socket.create_connection(("127.0.0.1", keyed.port), 10) as slow:
+        head = f"Host: localhost\r\nAuthorization: Bearer {KEY}\r\nContent-Length: 2\r\nExpect: 100-continue"
+        slow.sendall(f"POST /v1/act HTTP/1.1\r\n{head}\r\n\r\n".encode())
+        assert slow.recv(100).startswith(b"HTTP/1.1 100")
+        assert keyed.fetch("/v1/act", "", **RIGHT).status == 503
+        slow.sendall(b"{}")
+        assert slow.recv(12) == b"HTTP/1.1 422"
+    assert keyed.fetch("/v1/act", "", **RIGHT).status == 422
 
 
 def test_connections_are_limited_and_a_dawdling_one_is_closed(monkeypatch):

@@ -69,8 +69,15 @@ def test_labelling_again_changes_only_the_models_own_cells(file):
     file.write_text(
         before := format_labels([person, cannot_tell, corrected_in_a_spreadsheet, by_model(3, "near", 0.8)])
     )
-    done = relabel(file, AXES, EPISODES, [by_model(episode, "far", 0.9) for episode in range(5)])
-    expected = [person, Label(2, "clearance", "near"), by_model(3, "far", 0.9), by_model(4, "far", 0.9)]
+    done = relabel(file, AXES, EPISODES, [by_model(at, "far", 0.9 if at == 2 else 0.7) for at in range(5)])
+    expected = [person, Label(2, "clearance", "near"), by_model(3, "far", 0.7), by_model(4, "far", 0.7)]
     assert read_labels(file, AXES, EPISODES) == expected
     assert (done.kept, done.backup.read_text()) == (3, before)
     assert relabel(file, AXES, EPISODES, [by_model(episode, "far", 0.95) for episode in range(5)]).backup is None
+
+
+@pytest.mark.parametrize(("third", "first"), [(0.8, Label(0, "clearance", "near")), (0.7, by_model(0, "far", 0.95))])
+def test_another_model_that_is_as_sure_makes_no_old_label_a_persons(file, third, first):
+    file.write_text(format_labels([by_model(0, "near", 0.95), by_model(1, "far", 0.95), by_model(2, "far", 0.8)]))
+    relabel(file, AXES, EPISODES, [by_model(0, "far", 0.95), by_model(1, "far", 0.95), by_model(2, "far", third)])
+    assert read_labels(file, AXES, EPISODES)[0] == first

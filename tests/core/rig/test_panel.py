@@ -1,8 +1,10 @@
 import random
+import socket
 
 import pytest
 
-from spt.rig.panel import PAGE_LEFT, PAGE_SILENT, SERVER_ENDED, STOPPED, Panel
+from scripted_rig import wait_for
+from spt.rig.panel import PAGE_LEFT, PAGE_SILENT, SERVER_ENDED, STOPPED, Panel, Wire
 from spt.rig.panel_messages import Request
 
 
@@ -18,6 +20,9 @@ class Bench:
         self.brakes += 1
 
     def obey(self, request):
+        pass
+
+    def show(self, view, pictures):
         pass
 
     def ask(self, do, page="a", age_s=0.0, **fields):
@@ -66,6 +71,19 @@ def test_a_motion_lasts_only_while_its_own_page_shows_fresh_views(blow, cause):
     assert bench.brakes == 0
     blow(bench)
     assert (bench.brakes, bench.panel.motion.stopped) == (1, cause)
+
+
+def test_a_motion_stops_when_the_server_neither_reads_nor_writes():
+    bench, (frozen, theirs) = Bench(), socket.socketpair()
+    bench.panel.view.detail = "More than a socket holds. " * 50_000
+    bench.ask("start")
+    wire = Wire(bench.panel, theirs.detach())
+    with frozen:
+        frozen.recv(1)
+        bench.now_s += 1.1
+        wait_for(lambda: bench.brakes)
+    wire.close()
+    assert bench.panel.motion.stopped == PAGE_SILENT
 
 
 def test_a_watcher_that_goes_away_stops_nothing():

@@ -1,21 +1,30 @@
 // The console's JSON routes.
 
-export const API = "/console/api";
+let life = ""; // of the server that this page shows. A later one refuses it
+
+/** Stop is for whichever server is there. */
+export const address = (path) => `/console/api${path}${life && path !== "/stop" ? `?life=${life}` : ""}`;
 
 export async function ask(path, { method = "GET", body, signal } = {}) {
   let response;
   try {
     const json = body ? { body: JSON.stringify(body), headers: { "content-type": "application/json" } } : {};
-    response = await fetch(API + path, { method, signal, ...json });
+    response = await fetch(address(path), { method, signal, ...json });
   } catch (error) {
     throw signal?.aborted ? error : new Error("The server does not answer. Check that it runs.");
   }
-  if (response.status === 401) throw new Error("The server has been restarted. Reload the page to sign in.");
   if (!response.ok) {
     const refusal = await response.json().catch(() => ({ detail: `The server has failed (${response.status}).` }));
-    throw Object.assign(new Error(refusal.detail), { status: response.status });
+    const detail = response.status === 401 ? "The server has been restarted. Reload the page to sign in." : refusal.detail;
+    throw Object.assign(new Error(detail), { status: response.status });
   }
   return response;
 }
 
 export const json = async (path, options) => (await ask(path, options)).json();
+
+export async function greet() {
+  const about = await json("/about");
+  life = about.life;
+  return about;
+}

@@ -1,7 +1,7 @@
 // The link to the arm, its state in the header, and Stop. It lives as long as the window, whichever page is shown.
 
-import { API, ask } from "./api.js";
-import { $, announce, complain, write } from "./dom.js";
+import { address, ask } from "./api.js";
+import { $, announce, complain, sentence, write } from "./dom.js";
 
 const SILENT_MS = 2000;
 const STATES = {
@@ -58,9 +58,11 @@ export class Arm {
   }
 
   #open() {
-    const socket = (this.#socket = new WebSocket(`${location.origin.replace("http", "ws")}${API}/run`));
+    const socket = (this.#socket = new WebSocket(location.origin.replace("http", "ws") + address("/run")));
     socket.onmessage = ({ data }) => this.#take(JSON.parse(data));
     socket.onclose = () => socket === this.#socket && this.#lose();
+    // A browser does not say why a WebSocket was refused.
+    socket.onerror = () => ask("/about").catch((error) => error.status && complain(sentence(error.message)));
   }
 
   #take(view) {
@@ -85,7 +87,7 @@ export class Arm {
   }
 
   #lose() {
-    const notice = "The link to the arm is lost. A motion that this page started stops by itself.";
+    const notice = "The link to the arm is lost, and Stop may not reach it. A motion that this page started stops by itself; for any other, use the emergency stop.";
     if (this.view) this.#show({ ...this.view, state: "lost", detail: "", notice, owner: "", question: "" });
     else write($("arm"), STATES.lost[0]);
   }

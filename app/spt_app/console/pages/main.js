@@ -1,6 +1,6 @@
 // One window holds all three pages, so that moving between them never drops the link to the arm.
 
-import { json } from "./api.js";
+import { greet } from "./api.js";
 import { Arm } from "./arm.js";
 import { ComparePage } from "./compare.js";
 import { $, complain, sentence, write } from "./dom.js";
@@ -65,4 +65,4 @@ function start(about) {
   return turn();
 }
 
-json("/about").then(start).catch(report);
+greet().then(start).catch(report);

@@ -5,6 +5,7 @@ import { Plot } from "./plot.js";
 
 const AT_REST = ["ready", "at_home"];
 const DELAYS_KEPT = 120;
+const ECHO_MS = 2000; // by then a view shows the preference that was asked for, or it was refused
 const HINTS = {
   physical: "Connect opens the cameras and reads the robot. It moves nothing.",
   at_home: "Set the scene, stand clear, and start.",
@@ -25,6 +26,7 @@ export class RunPage {
   #drawn = {};
   #valueButtons = [];
   #confirming = null; // the request that waits for its word
+  #asked = { preference: "", untilMs: 0 };
   #mayConnect = false;
   #state = "";
 
@@ -73,8 +75,13 @@ export class RunPage {
     this.#arm.onView = () => {};
   }
 
+  /** A key that follows a choice closely must not act on the one before it. */
+  get #preference() {
+    return performance.now() < this.#asked.untilMs ? this.#asked.preference : this.#arm.view.preference;
+  }
+
   #move(action) {
-    const request = { do: action, preference: this.#arm.view.preference };
+    const request = { do: action, preference: this.#preference };
     if (this.#arm.view.physical) this.#confirm(request);
     else this.#arm.send(request);
   }
@@ -137,11 +144,12 @@ export class RunPage {
   }
 
   #showChoices({ choices, preference }) {
-    const terms = parse(preference); // each is [axis, value], or a bare value
-    const chosen = ({ axis, values }) => terms.find((term) => (term.length > 1 ? term[0] === axis : values.includes(term[0])))?.at(-1);
+    // Each term is [axis, value], or a bare value.
+    const chosen = ({ axis, values }, text = preference) => parse(text).find((term) => (term.length > 1 ? term[0] === axis : values.includes(term[0])))?.at(-1);
     const choose = (axis, value) => {
-      const all = choices.map((choice) => [choice.axis, choice.axis === axis ? value : chosen(choice)]);
-      this.#arm.send({ do: "prefer", preference: all.filter(([, each]) => each).map((term) => term.join("=")).join(",") });
+      const all = choices.map((choice) => [choice.axis, choice.axis === axis ? value : chosen(choice, this.#preference)]);
+      const asked = all.filter(([, each]) => each).map((term) => term.join("=")).join(",");
+      if (this.#arm.send({ do: "prefer", preference: asked })) this.#asked = { preference: asked, untilMs: performance.now() + ECHO_MS };
     };
     this.#valueButtons = [];
     const groups = choices.map((choice) => {
