@@ -8,12 +8,11 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor
 from torch.optim import Optimizer
 
 from spt.errors import UserError
-from spt.files import staged
+from spt.model.checkpoint import write_tensors
 from spt_training.journal import Record
 from spt_training.sharding import part_like, whole
 from spt_training.team import Team
@@ -40,11 +39,7 @@ class Progress:
                 if self._team.leads:
                     tensors[f"{name}/{kind}"] = gathered.cpu().contiguous()
         if self._team.leads:
-            try:
-                with staged(self._path) as draft:
-                    save_file(tensors, draft, {"version": _VERSION, "record": json.dumps(vars(record))})
-            except SafetensorError as error:
-                raise UserError(f"can't write {self._path}: {error}. Make room, and run the command again.") from None
+            write_tensors(self._path, tensors, version=_VERSION, record=json.dumps(vars(record)))
         self._team.wait()
 
     @torch.no_grad()

@@ -120,10 +120,17 @@ def write_weights(path: Path, weights: Weights, dtype: torch.dtype, **notes: str
         name: value.to("cpu", dtype if value.is_floating_point() else value.dtype).contiguous()
         for name, value in weights.items()
     }
+    write_tensors(path, weights, sha256=digest(weights), **notes)
+
+
+def write_tensors(path: Path, tensors: Weights, **notes: str) -> None:
     with staged(path) as draft:
         draft.touch()
         usual_mode = draft.stat().st_mode
-        save_file(weights, draft, metadata={"sha256": digest(weights), **notes})
+        try:
+            save_file(tensors, draft, notes)
+        except SafetensorError as error:
+            raise UserError(f"can't write {path}: {error}. Make room, and run the command again.") from None
         draft.chmod(usual_mode)  # `save_file` lets only its owner read
 
 

@@ -57,6 +57,8 @@ class Packing:
         )
         key_1 = torch.cat([key_0.index_select(0, self.owners), key_1], dim=2)
         value_1 = torch.cat([value_0.index_select(0, self.owners), value_1], dim=2)
+        if not query.is_cpu:  # or, given a mask, a GPU would fall back on its slowest kernel, and keep every score
+            key_1, value_1 = (x.repeat_interleave(query.shape[1] // key.shape[1], dim=1) for x in (key_1, value_1))
         read = (
             attention(query_0, key_0, value_0, is_causal=True, enable_gqa=True),
             attention(query_1, key_1, value_1, self.visible, enable_gqa=True),
@@ -66,9 +68,8 @@ class Packing:
     def _parts(self, heads: Tensor) -> tuple[Tensor, Tensor]:
         batch, _, body, keys = self.visible.shape
         openings, bodies = heads[0].transpose(0, 1).split([self.openings * (keys - body), batch * body])
-        return openings.unflatten(0, (self.openings, -1)).transpose(1, 2), bodies.unflatten(0, (batch, -1)).transpose(
-            1, 2
-        )
+        openings, bodies = openings.unflatten(0, (self.openings, -1)), bodies.unflatten(0, (batch, -1))
+        return openings.transpose(1, 2), bodies.transpose(1, 2)
 
 
 @torch.autocast("cpu", enabled=False)  # type: ignore[untyped-decorator]

@@ -67,9 +67,7 @@ class Writer:
             elif (token := self._tokenizer.token_to_id(piece)) is not None:
                 tokens.append(token)
             else:
-                raise UserError(
-                    f"the backbone's tokenizer lacks {piece}. Use its Instruct version."
-                )
+                raise UserError(f"the backbone's tokenizer lacks {piece}. Use its Instruct version.")
         return tokens
 
     def _write(self, text: str, images: int, states: int, closing: tuple[str, ...], queries: int) -> Script:

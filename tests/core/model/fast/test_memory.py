@@ -2,9 +2,11 @@ from unittest import mock
 
 import pytest
 import torch
+from safetensors import SafetensorError
 
 import spt
 from spt.model import memory
+from spt.model.checkpoint import write_weights
 from spt.model.network import Network
 
 
@@ -22,3 +24,10 @@ def test_a_full_gpu_is_named_as_the_cause(vlm_checkpoints):
     full = mock.patch.object(Network, "to", side_effect=torch.OutOfMemoryError("CUDA out of memory."))
     with full, pytest.raises(spt.UserError, match="End other programs that fill the GPU"):
         spt.Policy.load(vlm_checkpoints["qwen"].folder)
+
+
+def test_a_full_disk_is_named_as_the_cause(tmp_path):
+    full = mock.patch("spt.model.checkpoint.save_file", side_effect=SafetensorError("No space left on device"))
+    with full, pytest.raises(spt.UserError, match="Make room"):
+        write_weights(tmp_path / "policy.safetensors", {"weight": torch.ones(1)}, torch.float16)
+    assert not list(tmp_path.iterdir())
