@@ -53,12 +53,14 @@ def train(
     steps = steps or run.default_steps(
         sum(len(example.episode) for example in examples), epochs=PASSES, most=8000, batch_size=batch_size
     )
-    job = {
+    job: dict[str, object] = {
         "data": [dataset.fingerprint() for dataset in datasets],
         "labels": preferences,
         "axes": {name: axis.model_dump() for name, axis in axes.items()},
         "settings": [steps, vars(recipe), seed, batch_size],
     }
+    if start.source:
+        job["source"] = start.source
     if finished := run.finished_before(out, job):
         return finished
 

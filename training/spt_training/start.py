@@ -35,6 +35,7 @@ _ACTING = ("head", "bins", "space", "origins", "horizon", "cuts", "proprioceptio
 class Start:
     config: Config
     weights: Callable[[], Weights] = dict  # fetched only if there is training to do
+    source: str | None = None  # the fingerprint of a checkpoint, whose folder may later hold another
 
 
 def start_of(config: Config, recipe: Recipe, *datasets: Dataset) -> Start:
@@ -82,13 +83,14 @@ def _from_checkpoint(source: Checkpoint, config: Config, recipe: Recipe, dataset
     if cause := _misfit(old, config, recipe, datasets):
         tell(f"Training starts from the backbone of {source.folder}. The action head is new, because {cause}.")
         config = _laid_out(config, pretrained, recipe, datasets[0])
-        return Start(config, lambda: {name: x for name, x in weights.items() if name.startswith(_PRETRAINED)})
+        kept = {name: x for name, x in weights.items() if name.startswith(_PRETRAINED)}
+        return Start(config, lambda: kept, source.fingerprint())
 
     tell(f"Training starts from the backbone and the action head of {source.folder}.")
     config = _acting_as(retarget_config(old, datasets[0], old.cameras), config, datasets)
     size = recipe.image_size or old.image_size
     config = _seeing(config, pretrained, recipe, size, old.backbone.queries, old.backbone.template)
-    return Start(config, lambda: _fitting(retarget_policy(weights, old, config), config))
+    return Start(config, lambda: _fitting(retarget_policy(weights, old, config), config), source.fingerprint())
 
 
 def _misfit(old: Config, new: Config, recipe: Recipe, datasets: Sequence[Dataset]) -> str | None:
