@@ -59,7 +59,7 @@ def _obey(order):
         return step(trainer, count, pieces)
 
     loop.Trainer.step, loop._SAVE_EVERY_S = risky_step, order.get("save_every_s", 1000)
-    loop._SAVING_SHARE = float("inf")
+    loop._SAVING_SHARE, team._GRACE_S = float("inf"), 0.3
     sys.argv = ["spt", *map(str, order["arguments"] + order.get("more", []))]
     try:
         cli.main()
@@ -78,7 +78,7 @@ if __name__ == "__main__":
 
     import spt.model.vlm.hub  # noqa: F401
     from spt_app import cli
-    from spt_training import adapter, loop, stage_a, stage_b  # noqa: F401
+    from spt_training import adapter, loop, stage_a, stage_b, team  # noqa: F401
 
     gc.freeze()
     for line in sys.stdin:

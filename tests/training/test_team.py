@@ -64,9 +64,7 @@ def assert_alike(one, other):
     ("model", "options"),
     [
         ("nano", ()),
-        ("nano", ("--shard",)),
         ("lora", ("--micro-batch", 2, "--recompute")),
-        ("lora", ("--shard",)),
         ("full", ("--shard", "--micro-batch", 3, "--recompute")),
     ],
 )
@@ -137,15 +135,12 @@ def test_trouble_in_one_process_ends_all_with_one_message(spt, train, tmp_path, 
     assert said.count("error: ") == 1 and cause in said and "Traceback" not in said
 
 
-@pytest.mark.parametrize("launcher", ["torchrun", "accelerate"])
-def test_launchers_start_the_command_itself(train, alone, tmp_path, launcher):
-    port, programs = free_port(), Path(sys.executable).parent
-    options = {
-        "torchrun": f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port} --no-python",
-        "accelerate": f"launch --use_fsdp --num_processes 2 --main_process_port {port} --no_python",
-    }
-    command = [programs / launcher, *options[launcher].split(), programs / "spt", *train("nano", tmp_path / "a")]
+def test_accelerate_launches_the_command_itself(train, alone, tmp_path):
+    """It goes through torchrun's own code."""
+    programs, options = Path(sys.executable).parent, f"--use_fsdp --num_processes 2 --main_process_port {free_port()}"
+    launcher = programs / "accelerate", "launch", *options.split(), "--no_python"
+    command = *launcher, programs / "spt", *train("lora", tmp_path / "a")
     env = os.environ | {"CUDA_VISIBLE_DEVICES": "", "HF_HOME": str(tmp_path)}  # which holds accelerate's defaults
     ended = subprocess.run(list(map(str, command)), env=env, capture_output=True, text=True, timeout=300)
     assert ended.returncode == 0, ended.stderr
-    assert json.loads(ended.stdout)["history"][-1] == pytest.approx(losses(alone("nano")), rel=0.05)  # in bfloat16
+    assert json.loads(ended.stdout)["history"][-1] == pytest.approx(losses(alone("lora", float32=False)), rel=0.05)

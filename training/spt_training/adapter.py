@@ -11,10 +11,12 @@ class Adapted(Linear):
     """For one adapter without dropout, whose alpha is its rank."""
 
     def forward(self, x: Tensor, *_: Any, **__: Any) -> Tensor:
-        base, down, up = self.base_layer, self.lora_A["default"], self.lora_B["default"]
+        base: Any = self.base_layer
+        down, up = self.lora_A["default"], self.lora_B["default"]
         rows = x.flatten(0, -2).to(base.weight.dtype)
         result: Tensor = _Product.apply(rows, base.weight, down.weight, up.weight)  # type: ignore[no-untyped-call]
-        return (result if base.bias is None else result + base.bias).unflatten(0, x.shape[:-1])
+        result = result if base.bias is None else result + base.bias
+        return result.view(*x.shape[:-1], -1)
 
 
 class _Product(torch.autograd.Function):

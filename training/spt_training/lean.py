@@ -31,7 +31,8 @@ def _norm(module: Any, dtype: torch.dtype, x: Tensor) -> Tensor:
     """In `dtype`, so that the layers that read it don't each make a copy."""
     if not x.is_cpu:  # a GPU has one kernel for it
         return nn.functional.rms_norm(x, x.shape[-1:], module.weight.to(x.dtype), module.variance_epsilon).to(dtype)
-    return _Unit.apply(x, module.variance_epsilon, dtype) * module.weight.to(dtype)  # type: ignore[no-any-return]
+    unit = _Unit.apply(x, module.variance_epsilon, dtype)  # type: ignore[no-untyped-call]
+    return unit * module.weight.to(dtype)  # type: ignore[no-any-return]
 
 
 class _Unit(torch.autograd.Function):
@@ -41,7 +42,7 @@ class _Unit(torch.autograd.Function):
     def forward(context: Any, x: Tensor, epsilon: float, dtype: torch.dtype) -> Tensor:
         wide = x.float()
         scale = (torch.linalg.vector_norm(wide, dim=-1, keepdim=True).square() / x.shape[-1] + epsilon).rsqrt()
-        unit = (wide * scale).to(dtype)
+        unit: Tensor = (wide * scale).to(dtype)
         context.save_for_backward(unit, scale.to(x.dtype))
         return unit
 

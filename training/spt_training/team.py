@@ -18,6 +18,7 @@ from typing import TypeVar
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch._C._distributed_c10d import Store
 
 from spt.errors import UserError
 
@@ -120,7 +121,7 @@ def joined() -> Iterator[None]:
     team, store = _gather(), dist.distributed_c10d._get_default_store()
     key = f"spt/fault/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}/{next(_jobs)}"
     done = threading.Event()
-    watcher = threading.Thread(target=_end_on_fault, args=(store, key, done))
+    watcher = threading.Thread(target=_end_on_fault, args=(store, key, team.rank, done))
     watcher.start()
     try:
         with _as(team), ExitStack() as silence:
@@ -144,7 +145,7 @@ def _exit_code(error: BaseException) -> int:
     return 2 if isinstance(error, UserError | OSError) else 1
 
 
-def _report(error: BaseException, store: dist.Store, key: str, fault: str) -> None:
+def _report(error: BaseException, store: Store, key: str, fault: str) -> None:
     """Returns if this process is the one to tell of `error`."""
     try:
         first = store.compare_set(key, "", fault).decode()
@@ -163,14 +164,14 @@ def _report(error: BaseException, store: dist.Store, key: str, fault: str) -> No
         raise SystemExit(1) from None
 
 
-def _end_on_fault(store: dist.Store, key: str, done: threading.Event) -> None:
+def _end_on_fault(store: Store, key: str, rank: int, done: threading.Event) -> None:
     """The main thread may be waiting for the process that failed, where no exception reaches it."""
     try:
         while not store.check([key]):
             if done.wait(_POLL_S):
                 return
-        code = int(store.get(key).split()[0])
+        code, culprit = map(int, store.get(key).split())
     except dist.DistError:
-        code = 1
-    if not done.wait(_GRACE_S):
+        code, culprit = 1, -1
+    if culprit != rank and not done.wait(_GRACE_S):
         os._exit(code)

@@ -70,15 +70,15 @@ class _Processor:
         tokenizer = Tokenizer.from_buffer(backbone.tokenizer.cpu().numpy().tobytes())
         self._tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token=_START)
         self._image_id, self._qwen = backbone.model.config.image_token_id, config.name == "qwen3_vl"
-        image = [tokenizer.id_to_token(self._image_id)] * backbone.image_side**2
+        image = [str(tokenizer.id_to_token(self._image_id))] * backbone.image_side**2
         self._view, self._user = "".join([*family.before_image, *image, *family.after_image]), family.user
         self._soft = _START * (1 + backbone.queries)  # places for the state and the queries
-        scales, edge = {"image_mean": config.pixel_mean, "image_std": config.pixel_std}, config.tower_size
+        scales: dict[str, Any] = {"image_mean": config.pixel_mean, "image_std": config.pixel_std}
         self._images: Any = (
             transformers.Qwen2VLImageProcessorPil(do_resize=False, patch_size=16, **scales)
             if self._qwen
             else transformers.Idefics3ImageProcessorPil(
-                do_resize=False, do_image_splitting=False, max_image_size={"longest_edge": edge}, **scales
+                do_resize=False, do_image_splitting=False, max_image_size={"longest_edge": config.tower_size}, **scales
             )
         )
 

@@ -77,7 +77,7 @@ def _by_products(query: Tensor, key: Tensor, value: Tensor, visible: Tensor | No
     """Attention, causal unless told what is `visible`. On a CPU, the fused kernel's backward pass is far slower."""
     batch, heads, tokens, width = query.shape
     visible = torch.ones(tokens, tokens, dtype=torch.bool).tril() if visible is None else visible
-    scores = (query.float() * width**-0.5).reshape(batch, key.shape[1], -1, width) @ key.float().mT
+    scores: Tensor = (query.float() * width**-0.5).reshape(batch, key.shape[1], -1, width) @ key.float().mT
     shares = (scores.view(batch, heads, tokens, -1) + torch.where(visible, 0.0, -torch.inf)).softmax(dim=-1)
     return (shares.view_as(scores) @ value.float()).view(query.shape).to(value.dtype)
 
