@@ -156,7 +156,7 @@ def test_a_head_that_does_not_fit_is_new_and_training_says_so(arms, starvla, cli
     ended = cli("train", sliders, *options, "--out", tmp_path / "a")
     assert ended.code == 0 and "head is new, because the old one is for another robot" in ended.stderr
     with mock.patch.object(Checkpoint, "fingerprint", return_value="of other weights in the same folder"):
-        assert "another" in cli.refusal("train", sliders, *options, "--out", tmp_path / "a")
+        assert "holds other work" in cli.refusal("train", sliders, *options, "--out", tmp_path / "a")
     again = started(spt.open_dataset(sliders), "default", backbone=str(tmp_path / "a")).weights()
     assert torch.equal(
         again["head.from_queries.weight"], Checkpoint.open(tmp_path / "a").policy_weights["head.from_queries.weight"]

@@ -86,6 +86,8 @@ def run(
         f" The goal is {_GOAL[device.type]}.",
         "Drift is the distance from float32's actions, as a share of their range. The goal is 1%.",
     ]
+    if device.type == "cuda" and (checkpoint or "nano" in names):
+        lines.append("A nano backbone does not use the GPU: its times are those of one core.")
     if not checkpoint and set(names) != {"nano"}:
         lines.append(
             "Random weights serve for timing. Where int8 can run, all their layers use it, unchecked. "

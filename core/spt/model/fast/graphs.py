@@ -70,6 +70,6 @@ def compiled_graph(step: Step, blocks: Iterable[Block], examples: Sequence[Tenso
     try:
         with compiled(blocks):
             return Graph(step, examples, device)
-    except torch._dynamo.exc.TorchDynamoException as error:  # Triton needs a C compiler, and a recent GPU
+    except Exception as error:  # Triton needs a C compiler and a recent GPU. Any other fault comes again below
         logging.getLogger(__name__).warning("Inference will be slower, since torch.compile failed: %s", error)
     return Graph(step, examples, device)
