@@ -73,7 +73,7 @@ class _WholeModel:
         self._processor, picture = _processor(vlm, tokenizer)
         script = vlm.writer.to_act(prompt, self._cameras, int(vlm.state is not None), vlm.queries)
         tokens = [*script.opening, *script.body]
-        self.tokens, self._query = len(tokens), tokens[-1]
+        self._query = tokens[-1]
         text = tokenizer.decode(tokens[: -len(script.soft)], skip_special_tokens=False)
         image = str(tokenizer.id_to_token(vlm.model.config.image_token_id))
         expanded = picture.format(image * vlm.image_side**2)
