@@ -15,6 +15,7 @@ from spt.model.transforms import Transforms
 from spt.progress import track
 
 _PROBES = 8
+_MARGIN = 0.8  # the first attempt to pass was partly lucky in its frames
 _SPARED = (0.0, 0.07, 0.15, 0.3, 0.5, 0.8)  # shares of the work, tried in turn
 
 
@@ -28,7 +29,7 @@ def calibrate(
     for share in _SPARED:
         levellings, quantised = sparing(found, share)
         codes = codes_of(Engine(checkpoint, "cpu", "fast", levellings), checked_on, "Checking int8")
-        if (drift := Drift.between(codes, exact, units)).p99 <= tolerance:
+        if (drift := Drift.between(codes, exact, units)).p99 <= _MARGIN * tolerance:
             return Calibration(levellings, quantised, drift)
     return Calibration({}, 0.0, drift)
 
