@@ -17,8 +17,10 @@ lint: setup
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+# Tests that keep real time need the cores to themselves. The rest share them, with a thread each.
 test: lint
-	$(ACTIVATE) pytest
+	$(ACTIVATE) OMP_NUM_THREADS=1 pytest -m "not real_time" --numprocesses 2 --dist loadfile
+	$(ACTIVATE) pytest -m real_time
 
 # The second `spt demo` finds every stage done, and only prints the table and the report's path.
 demo: setup

@@ -15,6 +15,20 @@ from spt_sim.virtual.robot import VirtualRobot
 from toy import AXES_YAML, write_toy
 
 
+REAL_TIME = (
+    *("ros/", "core/rig/", "core/hardware/", "core/remote/", "sim/virtual/", "app/console/", "app/server/"),
+    *("app/test_bench.py", "app/test_bench_server.py", "app/test_guide.py", "app/test_record.py", "app/test_run.py"),
+    "app/test_doctor.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.relative_to(Path(__file__).parent).as_posix().startswith(REAL_TIME):
+            item.add_marker("real_time")
+
+
 @dataclass
 class Ended:
     code: int
