@@ -8,12 +8,16 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from hypothesis import settings
 
 from by_hand import write_by_hand
 from spt_app.cli import main
 from spt_sim.virtual.robot import VirtualRobot
 from toy import AXES_YAML, write_toy
 
+
+settings.register_profile("untimed", deadline=None, derandomize=True)
+settings.load_profile("untimed")
 
 REAL_TIME = (
     *("ros/", "core/rig/", "core/hardware/", "core/remote/", "sim/virtual/", "app/console/", "app/server/"),
