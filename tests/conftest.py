@@ -15,7 +15,6 @@ from spt_app.cli import main
 from spt_sim.virtual.robot import VirtualRobot
 from toy import AXES_YAML, write_toy
 
-
 settings.register_profile("untimed", deadline=None, derandomize=True)
 settings.load_profile("untimed")
 
