@@ -90,7 +90,9 @@ class Engine:
             tell("Compiling the policy for the GPU. The first time, this may take minutes.")
             with self._turn:
                 self.steps.record(prompt, (images, features, *self.afresh()), batch)
-        self.complete(images, features, [prompt], *self.afresh())
+        for rows in range(1, 1 + (1 if isinstance(config.backbone, VlmConfig) else batch)):
+            pictures, states, *prior = (torch.cat([each] * rows) for each in (images, features, *self.afresh()))
+            self.complete(pictures, states, [prompt] * rows, *prior)
 
     @torch.inference_mode()
     def complete(
