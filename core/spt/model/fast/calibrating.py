@@ -15,7 +15,7 @@ from spt.model.transforms import Transforms
 from spt.progress import track
 
 _PROBES = 8
-_MARGIN = 0.8  # the first attempt to pass was partly lucky in its frames
+_MARGIN = 0.5  # the policy has been trained on these frames. On new ones, where it is less sure, it drifts twice as far
 _SPARED = (0.0, 0.07, 0.15, 0.3, 0.5, 0.8)  # shares of the work, tried in turn
 
 
