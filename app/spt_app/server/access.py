@@ -52,7 +52,7 @@ class Access:
             raise UserError(f'--name "{odd[0]}" is not a host name. Give one such as gpu.lab.example, without http://.')
         own = [] if self.loopback else [self.host, socket.gethostname(), f"{socket.gethostname()}.local"]
         self._names = {"localhost", *filter(None, map(_name, [*own, *names]))}
-        self.token = secrets.token_urlsafe(32)  # a browser keeps this, not the key; it ends with the process
+        self._secret = secrets.token_bytes(32)
 
     @property
     def keyed(self) -> bool:
@@ -67,8 +67,14 @@ class Access:
     def is_key(self, given: str) -> bool:
         return self._key is not None and _same(given.strip(), self._key)
 
+    def token(self, connection: HTTPConnection) -> str:
+        """A browser keeps this, not the key. It shows it to our host's other ports too, so it holds for one address."""
+        return hmac.new(
+            self._secret, (connection.client.host if connection.client else "").encode(), "sha256"
+        ).hexdigest()
+
     def signed_in(self, connection: HTTPConnection) -> bool:
-        return _same(connection.cookies.get(cookie_name(connection), ""), self.token)
+        return _same(connection.cookies.get(cookie_name(connection), ""), self.token(connection))
 
 
 def cookie_name(connection: HTTPConnection) -> str:

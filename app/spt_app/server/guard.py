@@ -135,7 +135,9 @@ class Guard:
             self._metrics.refusals.labels(refusal.status).inc()
             return refusal.form(back, refusal.reason.capitalize())
         response, secure = RedirectResponse(_own_page(back), 303), request.scope["scheme"] == "https"
-        response.set_cookie(cookie_name(request), self._access.token, secure=secure, httponly=True, samesite="strict")
+        response.set_cookie(
+            cookie_name(request), self._access.token(request), secure=secure, httponly=True, samesite="strict"
+        )
         return response
 
     async def _question(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,6 +1,7 @@
 import socket
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
 
 import pytest
 from fastapi import APIRouter, WebSocket
@@ -56,6 +57,9 @@ def test_signing_in_gives_a_cookie_that_is_not_the_key_and_no_script_can_read(ke
     assert page.status == 200 and "default-src 'self'" in page.getheader("content-security-policy")
     assert handshake(keyed, "/console/live", cookie=cookie) == 101
     assert keyed.fetch("/docs", cookie=cookie[:-1]).status == 401
+    with closing(HTTPConnection("127.0.0.1", keyed.port, source_address=("127.0.0.2", 0))) as other:
+        other.request("GET", "/docs", headers={"cookie": cookie})
+        assert other.getresponse().status == 401
 
 
 @pytest.mark.parametrize(("back", "then"), [("/docs", "/docs"), ("//evil.example", "/"), ('/"><p>', "/")])
