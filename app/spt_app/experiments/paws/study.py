@@ -69,7 +69,7 @@ BENCHMARKS = {
         demonstrations=100,
         demonstration_steps=300,
         rollouts=10,
-        settings={50: (1e-4, 1.0, 0.1, 0.1), 500: (1e-4, 1.0, 0.1, 0.1)},  # not tuned
+        settings={50: (1e-4, 1.0, 0.1, 0.25), 500: (3e-5, 1.0, 0.1, 0.25)},
     ),
 }
 
