@@ -124,6 +124,19 @@ def test_comparisons_that_are_no_better_than_chance_are_refused(cli, toy, given,
     assert "no better than chance" in message and not (tmp_path / "out").exists()
 
 
+def test_comparisons_that_only_favour_a_style_are_refused(cli, toy, given, tmp_path):
+    across = np.random.default_rng(0).permutation(list(itertools.product(range(0, EPISODES, 2), range(1, EPISODES, 2))))
+    write_comparisons(file := tmp_path / "c.csv", [Comparison(a, b, "left") for a, b in across[:40].tolist()])
+    message = cli.refusal("refine", toy.checkpoint, given[0], "--comparisons", file, "--out", tmp_path / "out")
+    assert "40 pairs mix two commands" in message
+
+
+def test_comparisons_across_commands_pass_if_they_go_by_something_else(cli, toy, tmp_path):
+    heights = [episode.states[0, 2] for episode in spt.open_dataset(toy.source)]
+    options = "--comparisons", compare(tmp_path / "c.csv", heights, ["any"] * len(heights)), "--steps", 1
+    assert cli.json("refine", toy.checkpoint, toy.source, *options, "--out", tmp_path / "out")["p_value"] < 0.05
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [

@@ -85,7 +85,8 @@ def refine(
     # Comparisons that are refused leave no folder behind, and one that is taken is found before the work.
     if team.current().once(out.exists) and (finished := run.finished_before(out, job)):
         return finished
-    advantages, held_out = ranking.rank(ranking.segments_of(data, config), pairs, settings.architecture, settings.seed)
+    segments, whole_groups = ranking.segments_of(data, config), commands.groups(examples, config.axes, set())
+    advantages, held_out = ranking.rank(segments, pairs, whole_groups, settings.architecture, settings.seed)
     run.finished_before(out, job)
 
     rows = [row for group in groups for row in group]
