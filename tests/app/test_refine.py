@@ -7,12 +7,13 @@ import pytest
 import torch
 
 import spt
+from spt.control.trips import OutOfTime
 from spt.data.comparisons import Comparison, write_comparisons
 from spt.data.rollouts import rollout_row
 from spt.data.sheet_row import new_sheet
 from spt.model.checkpoint import Checkpoint
 from spt_training import loop, resume
-from spt_training.refining import ranking, update
+from spt_training.refining import commands, ranking, update
 from toy import contents, routes, write_toy
 
 EPISODES = 20
@@ -77,6 +78,13 @@ def test_refined_policy_does_what_won_in_both_styles_and_the_old_one_stays(cli, 
     assert contents(toy.checkpoint) == old
     before, after = (Checkpoint.open(folder).recognizer_weights for folder in (toy.checkpoint, out))
     assert before.keys() == after.keys() and all(torch.equal(before[name], after[name]) for name in before)
+
+
+def test_unjudged_rollout_that_a_fault_stopped_is_a_failure(given, tmp_path):
+    folder = shutil.copytree(given[0], tmp_path / "data")
+    ends = [{}, {"stopped": str(OutOfTime(30))}, {"stopped": "It hit something."}, {"stopped": "Stop", "success": True}]
+    (folder / "rollouts.csv").write_text(new_sheet([rollout_row({"preference": "route=left", **end}) for end in ends]))
+    assert commands.failures(spt.open_dataset(folder)) == {2}
 
 
 def test_style_that_no_rollout_shows_is_kept(cli, toy, tmp_path):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from spt.control.trips import OutOfTime
 from spt.data.episode import Dataset
 from spt.data.labels import Label
 from spt.data.rollouts import ROLLOUTS_FILE, read_rollouts
@@ -11,6 +12,7 @@ from spt.preference import Axes, parse_preference
 from spt_training.corpus import Example
 
 _VERDICTS = {"": True, "true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_TIME_LIMIT = OutOfTime.template.partition("{")[0]  # an ordinary way for a rollout to end
 _RARE = 3  # an instruction of fewer episodes is taken for another wording, not for another task
 
 
@@ -31,9 +33,11 @@ def asked_of(rollouts: Dataset, axes: Axes) -> list[Label] | None:
 
 
 def failures(rollouts: Dataset) -> set[int]:
-    """The episodes that are known to have missed their task or their command."""
+    """The episodes that are known to have missed their task or their command, or that a fault cut short unjudged."""
     failed = set()
     for episode, row in (read_rollouts(rollouts) or {}).items():
+        if (stopped := row.get("stopped")) and not row.get("success") and not stopped.startswith(_TIME_LIMIT):
+            failed.add(episode)
         for column in ("success", "followed"):
             if (cell := row.get(column, "").casefold()) not in _VERDICTS:
                 raise UserError(
