@@ -1,6 +1,5 @@
 """`spt train`, `spt label` and `spt adapt`."""
 
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -46,16 +45,19 @@ def camera_pairs(options: list[str] | None) -> list[tuple[str, str]]:
 
 
 def tell_notes(*datasets: "Dataset") -> None:
+    from spt.progress import tell
+
     for dataset in datasets:
         for note in dataset.notes:
-            print(f"note: {dataset.path}: {note}", file=sys.stderr)
+            tell(f"{dataset.path}: {note}")
 
 
 def _tell_unlearned(config: "Config") -> None:
+    from spt.progress import tell
     from spt_training.labelling import unlearned
 
     for cause in unlearned(config):
-        print(f"note: {cause}", file=sys.stderr)
+        tell(cause)
 
 
 @scaling.launchable
@@ -111,6 +113,7 @@ def train(
     from spt.data.labels import LABELS_FILE, labels_of
     from spt.errors import UserError
     from spt.preference import describe
+    from spt.progress import tell
 
     if labels and len(labels) != len(datasets):
         raise UserError(f"--labels is given {len(labels)} times for {len(datasets)} data sets. Give one for each.")
@@ -124,7 +127,7 @@ def train(
     mixed = mix(opened, pairs, list(map(camera_name, skip_camera or [])))
     tell_notes(*mixed)
     for data in (data for data, found in zip(mixed, given, strict=True) if not found and not labels):
-        print(f"note: {data.path}: It has no labels. They belong in {data.path / LABELS_FILE}.", file=sys.stderr)
+        tell(f"{data.path}: It has no labels. They belong in {data.path / LABELS_FILE}.")
     sources = list(zip(mixed, given, strict=True))
     recipe = recipe_for(preset, head=head, backbone=backbone, tuning=tune, image_size=image_size)
     scale = scaling.scale_of(micro_batch, recompute, shard, track)
@@ -158,6 +161,7 @@ def label(
     from spt.data.label_edit import LabelEdit, relabel
     from spt.data.labels import tally, with_spans
     from spt.files import require_parent
+    from spt.progress import tell
 
     require_parent(out)
     data = open_dataset(dataset)
@@ -175,9 +179,9 @@ def label(
     done = relabel(*sheet, labelling.label(opened, data, seed))
     labels = done.labels
     if done.kept:
-        print(f"note: {done.kept} of these labels are a person's, and stay as they were.", file=sys.stderr)
+        tell(f"{done.kept} of these labels are a person's, and stay as they were.")
     if done.backup:
-        print(f"note: some of the model's labels have changed. The earlier file is {done.backup}.", file=sys.stderr)
+        tell(f"some of the model's labels have changed. The earlier file is {done.backup}.")
     result = [{"episode": x.episode, "axis": x.axis, "value": x.value, "confidence": x.confidence} for x in labels]
     counts = with_spans(tally(labels), opened.config.axes)
     counts |= Counter(f"{x.axis}=(not sure)" for x in labels if x.value is None)
