@@ -13,6 +13,7 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from spt.errors import UserError
 from spt_app.server import limits
@@ -43,6 +44,24 @@ class _Connection(H11Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._watch.cancel()
         super().connection_lost(exc)
+
+
+class _WebSocket(WebSocketsSansIOProtocol):
+    """Uvicorn would hang up amid a frame that is too large, and its sender would see a reset in place of the cause."""
+
+    def data_received(self, data: bytes) -> None:
+        if self.conn.parser_exc is None:
+            super().data_received(data)
+
+    def handle_parser_exception(self) -> None:
+        if not self.handshake_complete or self.close_sent or not (close := self.conn.close_sent):
+            return super().handle_parser_exception()
+        self.stop_keepalive()
+        self.queue.put_nowait({"type": "websocket.disconnect", "code": close.code, "reason": close.reason})
+        self.transport.write(b"".join(self.conn.data_to_send()))
+        self.close_sent, self.close_timer = True, self.loop.call_later(limits.PATIENCE_S, self.transport.abort)
+        if self.transport.can_write_eof():
+            self.transport.write_eof()
 
 
 class Listener:
@@ -90,7 +109,7 @@ class Listener:
         config = uvicorn.Config(
             app,
             http=_Connection,
-            ws="websockets-sansio",
+            ws=_WebSocket,
             ws_max_size=limits.MOST_REQUEST_BYTES,
             ws_per_message_deflate=False,
             proxy_headers=False,  # a client could give any address as its own
